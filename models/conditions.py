@@ -1,0 +1,71 @@
+"""Tests on one column, and the rules that are made of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from pilah.arrays import Array, Floats, Mask
+
+
+@dataclass(frozen=True)
+class Range:
+    """Holds for a continuous cell with low < x <= high, and for a missing one if `missing`."""
+
+    column: str
+    low: float = -inf
+    high: float = inf
+    missing: bool = False
+
+    def holds(self, cells: Array) -> Mask:
+        inside: Mask = (cells > self.low) & (cells <= self.high)
+        return inside | np.isnan(cells) if self.missing else inside
+
+
+@dataclass(frozen=True)
+class Among:
+    """Holds for a coded cell that is one of `codes` or, if `negated`, none of them.
+
+    The column's missing and unseen codes count like any other.
+    """
+
+    column: str
+    codes: frozenset[int]
+    negated: bool = False
+
+    def holds(self, cells: Array) -> Mask:
+        return np.isin(cells, list(self.codes), invert=self.negated)
+
+
+Condition = Range | Among
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Conditions that must all hold, at most one per column, and the answer when they do."""
+
+    conditions: tuple[Condition, ...]
+    counts: Floats
+    """Training weight of each class that the rule decided."""
+    shares: Floats
+    """The probabilities that it answers with."""
+
+
+def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """The same conjunction with one condition per column, in order of first mention."""
+    merged: dict[str, Condition] = {}
+    for condition in conditions:
+        earlier = merged.get(condition.column)
+        merged[condition.column] = _both(earlier, condition) if earlier else condition
+    return tuple(merged.values())
+
+
+def _both(a: Condition, b: Condition) -> Condition:
+    if isinstance(a, Range) and isinstance(b, Range):
+        return Range(a.column, max(a.low, b.low), min(a.high, b.high), a.missing and b.missing)
+    assert isinstance(a, Among) and isinstance(b, Among)
+    if a.negated and b.negated:
+        return Among(a.column, a.codes | b.codes, negated=True)
+    listed, other = (b, a) if a.negated else (a, b)
+    return Among(a.column, listed.codes - other.codes if other.negated else a.codes & b.codes)

@@ -1,0 +1,1 @@
+"""Decision trees: one breadth-first builder, of which every named algorithm is a setting."""

@@ -1,0 +1,1 @@
+"""Pilah: explainable classification for data teams."""

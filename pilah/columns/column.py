@@ -1,0 +1,119 @@
+"""One column of the spec. It alone says what null, NaN, infinity and an unseen value mean."""
+
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field, NonNegativeInt, model_validator
+
+from pilah import limits
+from pilah.arrays import Array, Record
+from pilah.columns.numbers import Native, from_number, to_numbers
+from pilah.columns.values import Family, Value, as_text, conform, factorize, named_type
+
+ColumnKind = Literal["nominal", "ordinal", "continuous", "text"]
+
+
+class Column(Record):
+    """A column as learned from training rows.
+
+    Nominal and ordinal cells are encoded as their place in `values`, then `missing_code`, then
+    `unseen_code`. Continuous cells become doubles, where null, NaN and infinity are all NaN.
+    Text cells stay strings, with None for null.
+    """
+
+    name: str
+    kind: ColumnKind
+    type: str = "Float64"
+    expression: str | None = None
+    """Row-wise SQL over the source's columns, if the column is derived."""
+    values: tuple[Value, ...] = Field((), max_length=limits.DISTINCT_VALUES)
+    origin: int = Field(0, gt=-(2**127), lt=2**127)
+    """Subtracted from integers that a double could not otherwise tell apart."""
+    edges: tuple[float, ...] = ()
+    """Upper bounds of the bins in which a continuous column's `counts` were taken."""
+    counts: tuple[NonNegativeInt, ...] = ()
+    """Training rows in each of `bins`; for continuous and text columns, those of a sample."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        named_type(self.type)
+        if len(set(self.values)) != len(self.values):
+            raise ValueError(f"column {self.name!r} repeats a value")
+        if any(low >= high for low, high in pairwise(self.edges)):
+            raise ValueError(f"column {self.name!r} has edges out of order")
+        if self.counts and len(self.counts) != self.bin_count:
+            raise ValueError(f"column {self.name!r} needs {self.bin_count} counts")
+        return self
+
+    @property
+    def dtype(self) -> pl.DataType:
+        return named_type(self.type)[0]
+
+    @property
+    def family(self) -> Family:
+        return named_type(self.type)[1]
+
+    @property
+    def coded(self) -> bool:
+        return self.kind in ("nominal", "ordinal")
+
+    @property
+    def missing_code(self) -> int:
+        return len(self.values) if self.coded else len(self.edges) + 1
+
+    @property
+    def unseen_code(self) -> int:
+        return self.missing_code + 1
+
+    @property
+    def bin_count(self) -> int:
+        return self.missing_code + 2
+
+    @cached_property
+    def texts(self) -> tuple[str, ...]:
+        """The values as they are shown."""
+        return tuple(map(as_text, self.values))
+
+    @cached_property
+    def _codes(self) -> dict[Value | None, int]:
+        return {value: code for code, value in enumerate((*self.values, None))}
+
+    def code(self, value: Value | None) -> int:
+        """The code of one value, allowing for a lossless change of type."""
+        if value in self._codes or value is None:
+            return self._codes[value]
+        return self._codes.get(conform(value, self.family), self.unseen_code)
+
+    def encode(self, cells: pl.Series) -> Array:
+        if self.kind == "continuous":
+            return to_numbers(cells.alias(self.name), self.family, self.origin)
+        if self.kind == "text":
+            return cells.cast(pl.String).to_numpy()
+        slots, sizes, values = factorize(cells)
+        lookup = np.zeros(len(sizes), np.min_scalar_type(self.unseen_code))
+        lookup[sizes > 0] = [self.code(value) for value in values]
+        return lookup.take(slots)
+
+    def decode(self, codes: Array) -> pl.Series:
+        """Codes of known values as those values, in the type that they had in training."""
+        values = pl.Series(self.name, self.values, strict=False)
+        if self.family == "datetime":
+            values = values.str.to_datetime()
+        elif self.family == "time":
+            values = values.str.to_time()
+        return values.cast(self.dtype).gather(codes)
+
+    def native(self, number: float) -> Native:
+        """An encoded threshold in the column's own terms, such as a date."""
+        return from_number(number, self.family, self.origin)
+
+    def bins(self, encoded: Array) -> Array:
+        """The bin of each encoded cell: its value or range, then missing, then unseen."""
+        if self.coded:
+            return encoded
+        if self.kind == "text":
+            return np.asarray(np.equal(encoded, np.array(None)), np.uint8)
+        return np.where(np.isnan(encoded), self.missing_code, np.searchsorted(self.edges, encoded))

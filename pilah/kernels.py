@@ -1,0 +1,42 @@
+"""The one way that Python functions are compiled into kernels."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from pilah.notices import progress
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Kernels release the lock so that threads overlap, and divide without a check for zero.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the result on disk for later processes."""
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a part of kernels. It allocates nothing, so its arrays need no reference counts."""
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(forceinline=True, **options, **_OPTIONS)(function))
+
+
+class _Announcer(event.Listener):
+    """Explains the wait the first time that one of our kernels is not in the cache."""
+
+    announced = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.announced and event.data["dispatcher"].__module__.startswith("pilah."):
+            self.announced = True
+            progress("Compiling kernels for this machine; later runs skip this")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,0 +1,138 @@
+"""Learning the spec of the features from the training side, and from nothing else."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import fsum
+
+import numpy as np
+import polars as pl
+
+from pilah.arrays import Array, Floats, Ints
+from pilah.columns import Column, ColumnKind, Value, derived, survey
+from pilah.columns.survey import Verdict
+from pilah.columns.values import count_values
+from pilah.resources import Workers
+from pilah.rows.hashing import GOLDEN, unit_interval
+from pilah.rows.lottery import ByHash
+from pilah.rows.sides import POSITION, Scale, Side
+from pilah.rows.table import Part
+
+_SAMPLE_ROWS = 20_000
+_SAMPLE_CELLS = 5_000_000
+
+Placed = tuple[Part, Ints]
+"""A part, and the labelled rows of each class that come before it."""
+
+
+@dataclass(frozen=True)
+class Features:
+    """The candidate features: source columns and derived ones, with what the user declared."""
+
+    names: tuple[str, ...]
+    expressions: Mapping[str, str]
+    kinds: Mapping[str, ColumnKind]
+    orders: Mapping[str, Sequence[Value]]
+
+    def inputs(self, names: Sequence[str]) -> list[str]:
+        sources = (
+            derived.inputs(self.expressions[name]) if name in self.expressions else [name]
+            for name in names
+        )
+        return list(dict.fromkeys(name for source in sources for name in source))
+
+    def cells(self, frame: pl.DataFrame, name: str) -> pl.Series:
+        if name in self.expressions:
+            return derived.derive(frame, name, self.expressions[name])
+        return frame.get_column(name)
+
+
+@dataclass(frozen=True)
+class Glimpse:
+    """What one pass over the training side finds."""
+
+    sample: pl.DataFrame
+    sample_labels: Array
+    sample_weights: Floats
+    class_sizes: Ints
+    present: Ints
+    heaviest: float
+
+    def scale(self) -> Scale:
+        """Weights count as copies of a row, after any that average under 1 are brought up to it."""
+        mean = fsum(self.sample_weights) / len(self.sample_weights) if self.heaviest else 1.0
+        factor = 1 / min(mean, 1.0)
+        return Scale(factor, factor * self.heaviest * int(self.class_sizes.sum()))
+
+
+def glimpse(
+    side: Side, parts: Sequence[Placed], features: Features, labelled: int, workers: Workers
+) -> Glimpse:
+    size = min(_SAMPLE_ROWS, max(2_000, _SAMPLE_CELLS // max(len(features.names), 1)))
+    share = size / (labelled * (side.span[1] - side.span[0]))
+    found = list(workers.map(partial(_glimpse_part, side, features, share), parts))
+    return Glimpse(
+        pl.concat([part.sample for part in found], rechunk=True),
+        np.concatenate([part.sample_labels for part in found]),
+        np.concatenate([part.sample_weights for part in found]),
+        np.sum([part.class_sizes for part in found], axis=0),
+        np.sum([part.present for part in found], axis=0),
+        max(part.heaviest for part in found),
+    )
+
+
+def learn_columns(
+    side: Side, parts: Sequence[Placed], features: Features, seen: Glimpse, workers: Workers
+) -> tuple[list[Column], dict[str, Verdict]]:
+    """The usable columns, and the verdict on every candidate."""
+    verdicts = {
+        name: survey.judge(seen.sample[name], features.kinds.get(name))
+        if present
+        else Verdict(None, "it has no values in the training rows")
+        for name, present in zip(features.names, seen.present, strict=True)
+    }
+    coded = [name for name, verdict in verdicts.items() if verdict.kind in ("nominal", "ordinal")]
+    counts: dict[str, Counter[Value | None]] = {name: Counter() for name in coded}
+    for found in workers.map(partial(_count_part, side, features, coded), parts if coded else ()):
+        for name, part_counts in zip(coded, found, strict=True):
+            counts[name].update(part_counts)
+            survey.check_distinct(name, len(counts[name]))
+    verdicts |= {name: survey.review(verdicts[name], counts[name]) for name in coded}
+
+    def describe(name: str, kind: ColumnKind) -> Column:
+        sample, expression = seen.sample[name], features.expressions.get(name)
+        if name not in counts:
+            return survey.sampled_column(sample, kind, expression)
+        order = features.orders.get(name, ())
+        return survey.counted_column(sample, kind, counts[name], order, expression)
+
+    return [describe(name, found.kind) for name, found in verdicts.items() if found.kind], verdicts
+
+
+def _glimpse_part(side: Side, features: Features, share: float, placed: Placed) -> Glimpse:
+    part, earlier = placed
+    frame, batch = side.read(part, earlier, features.inputs(features.names))
+    if isinstance(side.lottery, ByHash) and side.lottery.per_row:
+        lots = batch.draws
+    else:
+        lots = unit_interval((batch.columns[POSITION] + earlier.sum()).view(np.uint64) * GOLDEN)
+    rows = np.flatnonzero(lots < share)
+    cells = pl.DataFrame([features.cells(frame, name) for name in features.names])
+    weights = np.empty(0) if batch.weights is None else batch.weights
+    sample = cells[rows]
+    return Glimpse(
+        sample.cast({pl.Categorical: pl.String}),
+        batch.labels[rows],
+        weights[rows] if len(weights) else weights,
+        np.bincount(batch.labels, minlength=len(side.target.values)),
+        np.array([column.count() for column in cells], np.int64),
+        float(weights.max(initial=0.0)),
+    )
+
+
+def _count_part(
+    side: Side, features: Features, names: Sequence[str], placed: Placed
+) -> list[dict[Value | None, int]]:
+    frame, _ = side.read(*placed, features.inputs(names))
+    return [count_values(features.cells(frame, name)) for name in names]

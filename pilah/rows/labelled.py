@@ -1,0 +1,208 @@
+"""Splitting a labelled table into training and test rows, with the spec learned between."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from pilah import limits
+from pilah.arrays import Record
+from pilah.columns import ColumnKind, Spec, Value, derived, survey
+from pilah.columns.names import find_column
+from pilah.columns.numbers import to_numbers
+from pilah.columns.survey import Verdict
+from pilah.columns.values import compact, named_type, type_name
+from pilah.errors import InputError, listing
+from pilah.notices import warn
+from pilah.resources import Resources, Workers
+from pilah.rows.census import Features, Placed, glimpse, learn_columns
+from pilah.rows.lottery import ByHash, ByTime, Lottery, Stratified
+from pilah.rows.rows import Rows
+from pilah.rows.sides import Scale, Side, read_batch
+from pilah.rows.table import Part, Table, pick
+from pilah.rows.target import learn_target, place_parts, tally_labels
+
+# Past this, reading the table again for each pass costs less than holding it.
+_MOST_BYTES_HELD = 400_000_000
+_BYTES_PER_CELL = 10
+
+
+class Roles(Record):
+    """What each column is for. Columns with no role are features."""
+
+    target: str = Field(description="The column that holds the label.")
+    key: tuple[str, ...] = Field((), description="Columns that identify a row. Never features.")
+    ignore: tuple[str, ...] = Field((), description="Columns to leave out.")
+    weight: str | None = Field(None, description="A column that says how many rows each counts as.")
+    kinds: dict[str, ColumnKind] = Field({}, description="Kinds to use instead of inferred ones.")
+    order: dict[str, tuple[Value, ...]] = Field(
+        {}, description="Ordinal columns, each with its values from lowest to highest."
+    )
+    derive: dict[str, str] = Field({}, description="New columns, each a row-wise SQL expression.")
+
+
+class Split(Record):
+    """How test rows are chosen: by time or group if named, else by key, else stratified."""
+
+    test_size: float = Field(0.25, ge=0, lt=1, description="The share of rows held out to test.")
+    seed: int = Field(0, ge=0, description="Chooses the split and the folds.")
+    group: tuple[str, ...] = Field((), description="Rows that share these stay on one side.")
+    time: str | None = Field(None, description="Test on the rows that are latest in this column.")
+
+
+@dataclass(frozen=True)
+class Labelled:
+    train: Rows
+    test: Rows | None
+    verdicts: dict[str, Verdict]
+    """Each candidate feature's kind and the reason for it."""
+    key: tuple[str, ...]
+    """The key columns, as the table spells them."""
+
+
+def split_table(table: Table, roles: Roles, split: Split, resources: Resources) -> Labelled:
+    """Split the table, and learn the spec from its training rows."""
+    target_name, workers = table.find(roles.target), resources.workers
+    key, weight = tuple(map(table.find, roles.key)), roles.weight and table.find(roles.weight)
+    splitters = tuple(map(table.find, filter(None, [*split.group, split.time])))
+    reserved = [target_name, *key, *splitters, *filter(None, [weight])]
+    features = _features(table, roles, reserved)
+    parts, held = _parts(table, [*reserved, *features.inputs(features.names)], resources)
+
+    tallies = tally_labels(table, parts, target_name, workers)
+    target = learn_target(table, target_name, tallies)
+    placed, class_sizes = place_parts(target, table, parts, tallies)
+    lottery: Lottery = Stratified(class_sizes, split.seed)
+    if split.time:
+        lottery = _by_time(table, parts, splitters, workers)
+    elif splitters or key:
+        lottery = ByHash(splitters or key, split.seed, per_row=not splitters)
+
+    side = Side(target, lottery, (split.test_size, 1.0), weight, test_size=split.test_size)
+    seen = glimpse(side, placed, features, sum(class_sizes), workers)
+    if not seen.class_sizes.all():
+        side = replace(side, rescued=tuple(np.flatnonzero(seen.class_sizes == 0).tolist()))
+        seen = glimpse(side, placed, features, sum(class_sizes), workers)
+    columns, verdicts = learn_columns(side, placed, features, seen, workers)
+    _report_left_out(verdicts)
+    trained = dict(zip(target.values, seen.class_sizes.tolist(), strict=True))
+    counted = target.model_copy(update={"counts": (*trained.values(), 0, 0)})
+    spec = Spec(target=counted, columns=tuple(columns))
+
+    train = _rows(side, spec, seen.scale(), placed, resources)
+    test = None
+    if split.test_size:
+        test_side = replace(side, span=(0.0, split.test_size), weight=None)
+        test = _rows(test_side, spec, Scale(), placed, resources)
+        _report_untested(test.class_totals, target.values)
+    return Labelled(train.cached() if held else train, test, verdicts, key)
+
+
+def labelled_rows(
+    table: Table, spec: Spec, resources: Resources, target: str | None = None
+) -> Rows:
+    """All of a table's labelled rows, encoded by a spec that was learned elsewhere."""
+    column = spec.target.model_copy(update={"name": table.find(target or spec.target.name)})
+    parts = table.parts(resources.rows_per_part(len(spec.columns) + 1))
+    tallies = tally_labels(table, parts, column.name, resources.workers)
+    placed, class_sizes = place_parts(column, table, parts, tallies)
+    bound = [
+        (replace(part, read=partial(_read_bound, table.schema, part)), n) for part, n in placed
+    ]
+    return _rows(Side(column, Stratified(class_sizes, 0)), spec, Scale(), bound, resources)
+
+
+def _rows(
+    side: Side, spec: Spec, scale: Scale, placed: Sequence[Placed], resources: Resources
+) -> Rows:
+    chunks = (partial(read_batch, side, spec, scale, *part) for part in placed)
+    return Rows(spec, tuple(chunks), resources)
+
+
+def _read_bound(schema: pl.Schema, part: Part, names: Sequence[str]) -> pl.DataFrame:
+    return part.read(list(dict.fromkeys(find_column(name, schema) for name in names)))
+
+
+def _features(table: Table, roles: Roles, reserved: Sequence[str]) -> Features:
+    if len(table.schema) + len(roles.derive) > limits.COLUMNS:
+        raise InputError(
+            f"There are {len(table.schema):,} columns in {table.name}; the limit is "
+            f"{limits.COLUMNS:,}. Select the ones that matter with a query."
+        )
+    target = reserved[0]
+    if target in reserved[1:]:
+        raise InputError(f"The target {target!r} cannot also be a key, group, time or weight.")
+    for name, expression in roles.derive.items():
+        if name in table.schema:
+            raise InputError(f"The derived column {name!r} needs a name that is not yet taken.")
+        if target in map(table.find, derived.inputs(expression)):
+            raise InputError(f"The derived column {name!r} must not read the target {target!r}.")
+    left_out = {*reserved, *map(table.find, roles.ignore)}
+    names = (*(name for name in table.schema if name not in left_out), *roles.derive)
+    known = [*table.schema, *roles.derive]
+    orders = {find_column(name, known, table.name): order for name, order in roles.order.items()}
+    kinds = {find_column(name, known, table.name): kind for name, kind in roles.kinds.items()}
+    ordinal: dict[str, ColumnKind] = dict.fromkeys(orders, "ordinal")
+    return Features(names, roles.derive, ordinal | kinds, orders)
+
+
+def _parts(table: Table, names: Iterable[str], resources: Resources) -> tuple[list[Part], bool]:
+    """The table's parts, and whether it was small enough to read once and hold."""
+    columns = list(dict.fromkeys(map(table.find, names)))
+    parts = table.parts(resources.rows_per_part(len(columns)))
+    parts = [replace(part, read=partial(_read_bound, table.schema, part)) for part in parts]
+    size = table.height * len(columns) * _BYTES_PER_CELL
+    if resources.workers.remote or size > min(_MOST_BYTES_HELD, resources.memory_limit // 8):
+        return parts, False
+
+    def hold(part: Part) -> Part:
+        frame = pl.DataFrame([compact(cells).rechunk() for cells in part.read(columns)])
+        held = replace(part, read=partial(pick, frame))
+        return replace(part, read=partial(_read_bound, table.schema, held))
+
+    return list(resources.workers.map(hold, parts)), True
+
+
+def _by_time(
+    table: Table, parts: Sequence[Part], columns: tuple[str, ...], workers: Workers
+) -> ByTime:
+    if len(columns) > 1:
+        raise InputError("A split goes by time or by group, not both. Choose one.")
+    family = named_type(type_name(table.schema[columns[0]]) or "String")[1]
+    family = "datetime" if family == "text" else family
+
+    def tally(part: Part) -> pl.DataFrame:
+        times = pl.Series("time", to_numbers(part.read(columns).to_series(), family))
+        return times.value_counts()
+
+    counts = pl.concat(workers.map(tally, parts)).group_by("time").sum().sort("time")
+    moments, sizes = counts["time"].to_numpy(), counts["count"].to_numpy()
+    if np.isnan(moments[-1]):
+        raise InputError(f"The time column {columns[0]!r} is empty in {sizes[-1]:,} rows. Fill it.")
+    return ByTime(columns, family, moments, 1 - (np.cumsum(sizes) - sizes / 2) / table.height)
+
+
+def _report_left_out(verdicts: dict[str, survey.Verdict]) -> None:
+    left_out: dict[str, list[str]] = {}
+    for name, verdict in verdicts.items():
+        if verdict.kind is None:
+            left_out.setdefault(verdict.reason, []).append(name)
+    messages = [f"Left out {listing(names)}: {reason}." for reason, names in left_out.items()]
+    if not any(verdict.kind for verdict in verdicts.values()):
+        raise InputError(" ".join(["No column is left to learn from.", *messages]))
+    for message in messages:
+        warn(message)
+
+
+def _report_untested(test_totals: Iterable[float], classes: Sequence[Value]) -> None:
+    untested = [label for label, total in zip(classes, test_totals, strict=True) if not total]
+    if len(untested) == len(classes):
+        raise InputError(
+            "There are too few rows to hold any out for testing. "
+            "Use --test-size 0, or give a separate table with --test."
+        )
+    if untested:
+        warn(f"All rows of {listing(untested)} went to training, so there are none to test on.")

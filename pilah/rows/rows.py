@@ -1,0 +1,149 @@
+"""The storage interface that learners are handed: encoded, labelled rows, chunk by chunk."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from math import frexp, ldexp
+from typing import TypeVar
+
+import numpy as np
+
+from pilah.arrays import Floats
+from pilah.columns import Batch, Spec
+from pilah.resources import Resources, Threads
+
+Result = TypeVar("Result")
+Chunk = Callable[[Sequence[str]], Batch]
+"""Produces its rows with the named features, in whichever process calls it."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows that may be in memory, streamed from their table or spread over a cluster.
+
+    How they are chunked varies with the resources, so no result may depend on it.
+    """
+
+    spec: Spec
+    chunks: tuple[Chunk, ...]
+    resources: Resources
+    in_memory: bool = False
+
+    @classmethod
+    def of(cls, spec: Spec, batches: Sequence[Batch], resources: Resources) -> "Rows":
+        local = replace(resources, workers=Threads())
+        return cls(spec, tuple(batch.select for batch in batches), local, in_memory=True)
+
+    def map(
+        self, function: Callable[[Batch], Result], columns: Sequence[str] | None = None
+    ) -> Iterator[Result]:
+        """Apply the function to every batch, in parallel, reading only these features."""
+        names = self.spec.names if columns is None else columns
+        return self.resources.workers.map(partial(_apply, function, names), self.chunks)
+
+    def load(self, columns: Sequence[str] | None = None) -> Batch:
+        """All the rows as one batch in memory."""
+        return Batch.concat(list(self.map(lambda batch: batch, columns)))
+
+    def cached(self) -> "Rows":
+        """The same rows, held in memory so that passes do not read or filter them again."""
+        return Rows.of(self.spec, list(self.map(lambda batch: batch)), self.resources)
+
+    @cached_property
+    def _totals(self) -> tuple[int, Floats, bool]:
+        heights, totals, weighted = zip(
+            *self.map(partial(_total, len(self.spec.classes)), ()), strict=True
+        )
+        return sum(heights), np.sum(totals, axis=0, dtype=np.float64), any(weighted)
+
+    @property
+    def height(self) -> int:
+        return self._totals[0]
+
+    @property
+    def class_totals(self) -> Floats:
+        """The weight of each class. A class of the spec may have none in a subset."""
+        return self._totals[1]
+
+    @property
+    def weighted(self) -> bool:
+        return self._totals[2]
+
+    def holdout(self, share: float) -> tuple["Rows", "Rows"]:
+        """The rows to learn from, and about `share` of all to validate on."""
+        return self.between((share, 1)), self.between((0, share))
+
+    def folds(self, count: int) -> list[tuple["Rows", "Rows"]]:
+        """For each of `count` folds, the other rows and the fold's own."""
+        bounds = [(fold / count, (fold + 1) / count) for fold in range(count)]
+        return [(self.between((0, a), (b, 1)), self.between((a, b))) for a, b in bounds]
+
+    def sample(self, size: int) -> "Rows":
+        """About `size` of the rows, or all of them if there are no more, in memory."""
+        chosen = self if self.height <= size else self.between((0, size / self.height))
+        return chosen.cached()
+
+    def between(self, *ranges: tuple[float, float]) -> "Rows":
+        """The rows whose draws fall in these ascending ranges, drawn anew over [0, 1)."""
+        return self._through(partial(keep_draws, ranges))
+
+    def reweighted(self, class_factors: Floats) -> "Rows":
+        """The rows with each one's weight multiplied by its class's factor."""
+        total = float(self.class_totals @ class_factors)
+        return self._through(partial(_reweigh, class_factors, total))
+
+    def select(self, names: Sequence[str]) -> "Rows":
+        return replace(self, spec=self.spec.select(names))
+
+    def transform(self, spec: Spec, function: Callable[[Batch], Batch]) -> "Rows":
+        """Rows described by `spec`, which the function makes from each batch of these."""
+        chunks = (partial(_transform, function, self.spec.names, chunk) for chunk in self.chunks)
+        return replace(self, spec=spec, chunks=tuple(chunks))
+
+    def _through(self, function: Callable[[Batch], Batch]) -> "Rows":
+        chunks = (partial(_compose, function, chunk) for chunk in self.chunks)
+        return replace(self, chunks=tuple(chunks))
+
+
+def on_grid(weights: Floats, most: float) -> Floats:
+    """Round weights so that any sum of them, up to about `most`, is exact."""
+    quantum = ldexp(1.0, frexp(most)[1] - 51)
+    return np.maximum(np.round(weights / quantum), 1.0) * quantum
+
+
+def keep_draws(ranges: Sequence[tuple[float, float]], batch: Batch) -> Batch:
+    """The batch's rows whose draws fall in the ranges, with the ranges stretched over [0, 1)."""
+    draws = batch.draws
+    rows = np.flatnonzero(np.any([(draws >= low) & (draws < high) for low, high in ranges], axis=0))
+
+    def stretch() -> Floats:
+        passed = sum(np.clip(draws[rows] - low, 0, high - low) for low, high in ranges)
+        share = passed / sum(high - low for low, high in ranges)
+        return np.minimum(share, np.nextafter(1.0, 0.0))
+
+    return replace(batch.take(rows), draw=stretch)
+
+
+def _apply(function: Callable[[Batch], Result], names: Sequence[str], chunk: Chunk) -> Result:
+    return function(chunk(names))
+
+
+def _compose(function: Callable[[Batch], Batch], chunk: Chunk, names: Sequence[str]) -> Batch:
+    return function(chunk(names))
+
+
+def _transform(
+    function: Callable[[Batch], Batch], inputs: Sequence[str], chunk: Chunk, names: Sequence[str]
+) -> Batch:
+    return function(chunk(inputs)).select(names) if names else chunk(())
+
+
+def _total(classes: int, batch: Batch) -> tuple[int, Floats, bool]:
+    totals = np.bincount(batch.labels, batch.weights, classes).astype(np.float64)
+    return batch.height, totals, batch.weights is not None
+
+
+def _reweigh(class_factors: Floats, total: float, batch: Batch) -> Batch:
+    factors = class_factors[batch.labels]
+    weights = factors if batch.weights is None else factors * batch.weights
+    return replace(batch, weights=on_grid(weights, total))

@@ -15,6 +15,9 @@ from pilah.resources import Resources, Threads
 Result = TypeVar("Result")
 Chunk = Callable[[Sequence[str]], Batch]
 """Produces its rows with the named features, in whichever process calls it."""
+Maker = Callable[[Batch, Sequence[str]], Batch]
+"""Makes the named features from a batch that has the columns they need."""
+Needs = Callable[[Sequence[str]], Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -95,9 +98,9 @@ class Rows:
     def select(self, names: Sequence[str]) -> "Rows":
         return replace(self, spec=self.spec.select(names))
 
-    def transform(self, spec: Spec, function: Callable[[Batch], Batch]) -> "Rows":
-        """Rows described by `spec`, which the function makes from each batch of these."""
-        chunks = (partial(_transform, function, self.spec.names, chunk) for chunk in self.chunks)
+    def transform(self, spec: Spec, make: Maker, needs: Needs) -> "Rows":
+        """Rows described by `spec`. A pass makes only the features that it asks for."""
+        chunks = (partial(_transform, make, needs, chunk) for chunk in self.chunks)
         return replace(self, spec=spec, chunks=tuple(chunks))
 
     def _through(self, function: Callable[[Batch], Batch]) -> "Rows":
@@ -132,10 +135,8 @@ def _compose(function: Callable[[Batch], Batch], chunk: Chunk, names: Sequence[s
     return function(chunk(names))
 
 
-def _transform(
-    function: Callable[[Batch], Batch], inputs: Sequence[str], chunk: Chunk, names: Sequence[str]
-) -> Batch:
-    return function(chunk(inputs)).select(names) if names else chunk(())
+def _transform(make: Maker, needs: Needs, chunk: Chunk, names: Sequence[str]) -> Batch:
+    return make(chunk(needs(names)), names)
 
 
 def _total(classes: int, batch: Batch) -> tuple[int, Floats, bool]:

@@ -1,0 +1,53 @@
+"""A model as versioned JSON. It holds data only, and the same model gives the same bytes."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import NonNegativeInt
+
+from pilah.arrays import Record
+from pilah.columns import Spec
+from pilah.models.decision import Decision
+from pilah.models.fitted import Fitted, Recipe
+from pilah.models.preparation import Preparation
+from pilah.models.registry import dump_classifier, load_classifier
+from pilah.workspace.formats import Format
+
+_FORMAT = Format("model", 1, "Restore it from a copy, or train the model again.")
+
+
+class _Document(Record):
+    recipe: Recipe
+    key: tuple[str, ...]
+    notes: tuple[str, ...]
+    prediction_counts: tuple[NonNegativeInt, ...]
+    spec: Spec
+    preparation: Preparation
+    classifier: dict[str, Any]
+    decision: Decision
+
+
+def dump_model(fitted: Fitted, key: tuple[str, ...], prediction_counts: tuple[int, ...]) -> bytes:
+    return _FORMAT.dump(
+        {
+            "recipe": fitted.recipe.model_dump(mode="json"),
+            "key": key,
+            "notes": fitted.notes,
+            "prediction_counts": prediction_counts,
+            "spec": fitted.spec.model_dump(mode="json"),
+            "preparation": fitted.preparation.model_dump(mode="json"),
+            "classifier": dump_classifier(fitted.classifier),
+            "decision": fitted.decision.model_dump(mode="json"),
+        }
+    )
+
+
+def read_model(path: Path) -> tuple[Fitted, tuple[str, ...], tuple[int, ...]]:
+    """The parts that `dump_model` was given."""
+    with _FORMAT.read(path) as fields:
+        file = _Document.model_validate(fields)
+        classifier = load_classifier(file.classifier, file.preparation.output_spec(file.spec))
+        fitted = Fitted(
+            file.recipe, file.spec, file.preparation, classifier, file.decision, file.notes
+        )
+        return fitted, file.key, file.prediction_counts

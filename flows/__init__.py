@@ -1,0 +1,42 @@
+"""The Prefect flows `train`, `evaluate`, `score` and `pipeline`.
+
+Each is written as a plain function in its own module, and becomes a flow when it is first asked
+for here. A run that no server tracks calls the function, and so never imports Prefect.
+"""
+
+import os
+from collections.abc import Callable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from prefect import Flow
+
+__all__ = ["evaluate", "pipeline", "score", "train"]
+
+_MODULES = {
+    "train": "training",
+    "evaluate": "evaluation",
+    "score": "scoring",
+    "pipeline": "experiment",
+}
+
+# Prefect reads these when it is imported, and otherwise reports usage to its makers.
+os.environ.setdefault("DO_NOT_TRACK", "1")
+os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
+os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
+
+
+def body(name: str) -> Callable[[Any], Any]:
+    """The plain function behind a flow."""
+    function: Callable[[Any], Any] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return function
+
+
+def __getattr__(name: str) -> "Flow[..., Any]":
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from pilah.flows.tracking import as_flow
+
+    flow = globals()[name] = as_flow(body(name))
+    return flow

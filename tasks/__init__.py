@@ -1,0 +1,1 @@
+"""The steps that flows are made of. Each wraps a plain function of `pilah.api`."""

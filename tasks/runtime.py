@@ -1,0 +1,103 @@
+"""Steps that are Prefect tasks inside a flow run, and plain calls outside one.
+
+Importing Prefect takes longer than a small job does, so nothing here imports it until a flow run
+has shown that it is already loaded.
+"""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial, update_wrapper
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
+
+from pilah.errors import TransientError
+from pilah.resources import Workers
+
+if TYPE_CHECKING:
+    from prefect import Task
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_RETRY_DELAYS = [2.0, 10.0, 30.0]
+
+
+def tracked() -> bool:
+    """Whether the caller is inside a Prefect flow run."""
+    context = sys.modules.get("prefect.context")
+    return context is not None and context.FlowRunContext.get() is not None
+
+
+class Step(Generic[Parameters, Result]):
+    def __init__(self, fn: Callable[Parameters, Result], name: str | None = None) -> None:
+        update_wrapper(self, fn)
+        self.fn, self.run_name = fn, name or fn.__name__.replace("_", " ")
+
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        if not tracked():
+            return self.fn(*args, **kwargs)
+        from prefect.utilities.annotations import opaque
+
+        # Prefect would otherwise walk through, and copy, every table and model that it is handed.
+        sealed = {name: opaque(value) for name, value in kwargs.items()}
+        result: Result = self.task(*map(opaque, args), **sealed)
+        return result
+
+    def map(self, *iterables: Iterable[Any], workers: Workers | None = None) -> list[Result]:
+        """Like the built-in `map`, with one task run for each call. A cluster shares them out."""
+        calls = list(zip(*iterables, strict=True))
+        if workers is None or not workers.remote:
+            # Each call already keeps every core busy.
+            return [_call(self, arguments) for arguments in calls]
+        return list(workers.map(partial(_call, self.fn), calls))
+
+    @cached_property
+    def task(self) -> "Task[..., Any]":
+        from prefect import Task
+        from prefect.cache_policies import NO_CACHE
+
+        return Task(
+            self.fn,
+            task_run_name=self.run_name,
+            cache_policy=NO_CACHE,
+            persist_result=False,
+            retries=len(_RETRY_DELAYS),
+            retry_delay_seconds=_RETRY_DELAYS,
+            retry_condition_fn=lambda task, task_run, state: isinstance(state.data, TransientError),
+        )
+
+
+@overload
+def task(fn: Callable[Parameters, Result], /) -> Step[Parameters, Result]: ...
+@overload
+def task(*, name: str) -> Callable[[Callable[Parameters, Result]], Step[Parameters, Result]]: ...
+def task(fn: Any = None, /, *, name: str | None = None) -> Any:
+    """Make a function a step. `name` names its runs, and may cite arguments: `build {job.name}`."""
+    return Step(fn) if fn else partial(Step, name=name)
+
+
+def publish(key: str, markdown: str | Callable[[], str]) -> None:
+    """Attach a page to the run. Give a function, and the page is made only when it is wanted."""
+    if tracked():
+        from prefect.artifacts import create_markdown_artifact
+
+        page = markdown() if callable(markdown) else markdown
+        create_markdown_artifact(page, re.sub("[^a-z0-9]+", "-", key.lower()).strip("-") or None)
+
+
+def emit(event: str, payload: Mapping[str, Any]) -> None:
+    """Announce `pilah.<event>` to Prefect's automations, about the payload's `model`."""
+    if tracked():
+        from prefect.events import emit_event
+        from pydantic_core import to_jsonable_python
+
+        name = str(payload.get("model", "")).partition("@")[0]
+        emit_event(
+            f"pilah.{event.removeprefix('pilah.')}",
+            {"prefect.resource.id": f"pilah.model.{name}", "prefect.resource.name": name},
+            payload=to_jsonable_python(dict(payload), inf_nan_mode="null"),
+        )
+
+
+def _call(function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
+    return function(*arguments)

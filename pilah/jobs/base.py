@@ -1,10 +1,13 @@
 """The settings that every job shares."""
 
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ByteSize, Field
 
 from pilah.arrays import Record
+
+Part = TypeVar("Part", bound=Record)
 
 
 class Job(Record):
@@ -17,3 +20,8 @@ class Job(Record):
     cluster: str | None = Field(
         None, description="The address of a Dask scheduler, or `local` to start one."
     )
+
+    def part(self, settings: type[Part]) -> Part:
+        """The fields that this job inherits from one group of settings."""
+        given = self.model_fields_set & settings.model_fields.keys()
+        return settings.model_validate({name: getattr(self, name) for name in given})

@@ -1,0 +1,1 @@
+"""How models and their results are shown: as text, drawings, pages, reasons and SQL."""

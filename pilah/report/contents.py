@@ -1,0 +1,143 @@
+"""What there is to show of a model, as small tables that any medium can lay out."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from pilah.columns import Column, Spec
+from pilah.models.conditions import Condition, Range
+from pilah.models.fitted import Fitted
+from pilah.models.trees.tree import Tree
+from pilah.models.views import Bell, Exhibit, Lookup, RuleList, Scorecard, Term, Words
+from pilah.report import phrases
+from pilah.report.origins import Origins
+from pilah.report.outline import Outline, decided
+
+View = TypeVar("View")
+_WORDS_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class ShownRule:
+    conditions: tuple[str, ...]
+    label: str
+    rows: float
+    support: float
+    """The share of the training rows that the rule decides."""
+    confidence: float | None
+    """The share of those that have its label."""
+    spread: str = ""
+
+
+def views_of(fitted: Fitted, shape: type[View]) -> list[View]:
+    return [view for view in fitted.classifier.views() if isinstance(view, shape)]
+
+
+def view_of(fitted: Fitted, shape: type[View]) -> View | None:
+    return next(iter(views_of(fitted, shape)), None)
+
+
+def headline(fitted: Fitted) -> str:
+    """One line on what the model is."""
+    facts = [phrases.counted(len(fitted.spec.classes), "class", "classes")]
+    facts.append(
+        f"{len(fitted.features):,} of {phrases.counted(len(fitted.spec.columns), 'column')}"
+    )
+    if tree := view_of(fitted, Tree):
+        facts += [phrases.counted(tree.leaf_count, "leaf", "leaves"), f"depth {tree.depth:,}"]
+    if rule_list := view_of(fitted, RuleList):
+        facts.append(phrases.counted(len(rule_list.rules), "rule"))
+    return f"{fitted.recipe.kind} model of {phrases.plain(fitted.spec.target.name)}: {', '.join(facts)}"
+
+
+def notes(fitted: Fitted) -> list[str]:
+    """The choices made in fitting, and the derived columns that a reader must know."""
+    read = (fitted.spec[name] for name in fitted.features)
+    derived = [f"{column.name} is {column.expression}" for column in read if column.expression]
+    return [phrases.plain(note) for note in (*fitted.notes, *derived)]
+
+
+def outline_rules(outline: Outline, listed: int | None = None) -> Iterator[ShownRule]:
+    for conditions, leaf in outline.paths():
+        yield ShownRule(
+            _texts(conditions, outline.spec, listed),
+            outline.classes[leaf.label],
+            leaf.size,
+            leaf.size / outline.root.size,
+            leaf.confidence,
+            outline.spread(leaf),
+        )
+
+
+def list_rules(
+    fitted: Fitted, rule_list: RuleList, listed: int | None = None
+) -> Iterator[ShownRule]:
+    origins, classes = Origins(fitted), phrases.class_names(fitted.spec)
+    labels = decided(fitted, np.array([rule.shares for rule in rule_list.rules]))
+    total = sum(float(rule.counts.sum()) for rule in rule_list.rules) or 1
+    for rule, label in zip(rule_list.rules, labels, strict=True):
+        rows = float(rule.counts.sum())
+        conditions = _texts(tuple(map(origins.condition, rule.conditions)), origins.spec, listed)
+        confidence = float(rule.counts[label]) / rows if rows else None
+        yield ShownRule(conditions, classes[label], rows, rows / total, confidence)
+
+
+def ranked_importances(fitted: Fitted) -> list[tuple[str, float]]:
+    return sorted(fitted.classifier.importances().items(), key=lambda item: -item[1])
+
+
+def importances(fitted: Fitted) -> list[Exhibit]:
+    rows = tuple((name, phrases.percent(share)) for name, share in ranked_importances(fitted))
+    return [Exhibit("Importance", ("column", "share"), rows)] if rows else []
+
+
+def parameters(fitted: Fitted) -> list[Exhibit]:
+    """The model's own tables or, if it has none, those of its scorecard."""
+    own, scorecard = views_of(fitted, Exhibit), view_of(fitted, Scorecard)
+    if scorecard and not own:
+        own = _scorecard_tables(scorecard, fitted.classifier.spec)
+    return [*own, *fitted.preparation.exhibits(fitted.spec)]
+
+
+def abridged(exhibit: Exhibit, most: int) -> Exhibit:
+    """The first rows of a long table, and a count of the rest."""
+    rest = len(exhibit.rows) - most
+    if rest <= 1:
+        return exhibit
+    ending = (f"… {rest:,} more", *[""] * (len(exhibit.header) - 1))
+    return Exhibit(exhibit.title, exhibit.header, (*exhibit.rows[:most], ending))
+
+
+def bin_texts(term: Lookup, column: Column) -> list[str]:
+    """The value or the range behind each of a term's points."""
+    if term.cuts is None:
+        return [phrases.quoted(text) for text in column.texts]
+    bounds = [-np.inf, *term.cuts.tolist(), np.inf]
+    spans = (Range(column.name, *bounds[at : at + 2]) for at in range(len(bounds) - 1))
+    return [phrases.usual_text(span, column) or "" for span in spans]
+
+
+def _texts(conditions: tuple[Condition, ...], spec: Spec, listed: int | None) -> tuple[str, ...]:
+    return tuple(phrases.condition_text(condition, spec, listed) for condition in conditions)
+
+
+def _scorecard_tables(scorecard: Scorecard, spec: Spec) -> list[Exhibit]:
+    base = Exhibit("Points to start with", ("", *spec.classes), (("", *scorecard.base.tolist()),))
+    return [base, *(_term_table(term, spec) for term in scorecard.terms)]
+
+
+def _term_table(term: Term, spec: Spec) -> Exhibit:
+    header = ("", *spec.classes)
+    match term:
+        case Bell():
+            rows = (("mean", *term.means.tolist()), ("deviation", *term.deviations.tolist()))
+            return Exhibit(f"{term.column}: normal density, weight {term.weight:.3g}", header, rows)
+        case Words():
+            telling = np.argsort(-np.ptp(term.points, axis=0), kind="stable")[:_WORDS_SHOWN]
+            words = tuple((term.words[at], *term.points[:, at].tolist()) for at in telling)
+            return Exhibit(f"{term.column}: points for the most telling words", header, words)
+        case Lookup():
+            bins = zip(bin_texts(term, spec[term.column]), term.points.T.tolist(), strict=False)
+            return Exhibit(f"{term.column}: points", header, tuple((b, *p) for b, p in bins))

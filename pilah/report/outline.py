@@ -1,0 +1,182 @@
+"""A tree as it is displayed: empty leaves hidden, and sibling leaves that say the same merged.
+
+The model keeps every leaf, since their probabilities still rank rows.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pilah.arrays import Array, Floats
+from pilah.models.conditions import Among, Condition, Range, merge
+from pilah.models.fitted import Fitted
+from pilah.models.trees.tree import Tree
+from pilah.report import phrases
+from pilah.report.origins import Origins
+
+
+@dataclass(eq=False, repr=False)
+class Branch:
+    """A displayed node. One without children stands for `leaves` leaves of the model."""
+
+    condition: Condition | None
+    counts: Floats
+    label: int
+    leaves: int
+    least: float
+    most: float
+    """The range of the label's share among those leaves."""
+    uniform: bool
+    """Whether they all give the label."""
+    children: list["Branch"] = field(default_factory=list)
+
+    @property
+    def size(self) -> float:
+        return float(self.counts.sum())
+
+    @property
+    def confidence(self) -> float:
+        return float(self.counts[self.label]) / self.size
+
+
+class Outline:
+    def __init__(self, fitted: Fitted, tree: Tree, every_leaf: bool = False) -> None:
+        self.tree = tree
+        self._origins = Origins(fitted)
+        self.spec = self._origins.spec
+        self.classes = phrases.class_names(self.spec)
+        self._labels = decided(fitted, tree.shares)
+        held = (tree.column < 0) & (tree.sizes > 0)
+        # A tree that only ranks would shrink to one leaf, which says nothing.
+        self._merging = not every_leaf and len(np.unique(self._labels[held])) > 1
+        self.root = self._build()
+
+    def walk(self, max_depth: int | None = None) -> Iterator[tuple[Branch, int, bool]]:
+        """Each branch from top to bottom, with its depth and whether it is its parent's last."""
+        pending = [(self.root, 0, True)]
+        while pending:
+            branch, depth, last = pending.pop()
+            yield branch, depth, last
+            if depth != max_depth:
+                children = enumerate(reversed(branch.children))
+                pending.extend((child, depth + 1, place == 0) for place, child in children)
+
+    def paths(self) -> Iterator[tuple[tuple[Condition, ...], Branch]]:
+        """Each displayed leaf with the conditions that lead to it, one per column."""
+        above: list[tuple[Condition, ...]] = []
+        for branch, depth, _ in self.walk():
+            above[depth:] = [
+                merge([*above[depth - 1], branch.condition]) if branch.condition else ()
+            ]
+            if not branch.children:
+                yield above[depth], branch
+
+    def top(self, most: int) -> set[Branch]:
+        """The branches to open so that about `most` leaves show, those with most rows first."""
+        opened: set[Branch] = set()
+        shown = 1
+        closed = [self.root] if self.root.children else []
+        while closed:
+            branch = max(closed, key=lambda candidate: candidate.size)
+            closed.remove(branch)
+            if shown + len(branch.children) - 1 <= most or not opened:
+                shown += len(branch.children) - 1
+                opened.add(branch)
+                closed.extend(child for child in branch.children if child.children)
+        return opened
+
+    def test(self, branch: Branch, listed: int | None = phrases.LISTED_VALUES) -> str:
+        if branch.condition is None:
+            return "all rows"
+        return phrases.condition_text(branch.condition, self.spec, listed)
+
+    def evidence(self, branch: Branch) -> str:
+        """What stands behind a branch's label, such as `93% of 120 rows`."""
+        text = f"{phrases.percent(branch.confidence)} of {phrases.counted(branch.size, 'row')}"
+        return "; ".join(filter(None, [text, self.spread(branch)]))
+
+    def spread(self, branch: Branch) -> str:
+        """How the leaves that were merged into a branch differ, if they do."""
+        least, most = phrases.percent(branch.least), phrases.percent(branch.most)
+        if branch.children or least == most:
+            return ""
+        return f"{branch.leaves:,} leaves, {least} to {most}"
+
+    def notes(self, starred: bool) -> list[str]:
+        """What a reader needs in order to follow any row through the display."""
+        hidden = bool((self.tree.sizes == 0).any())
+        stopped = "A row that fits no branch of a node gets that node's answer."
+        return [phrases.STAR_NOTE] * starred + [stopped] * hidden
+
+    def _build(self) -> Branch:
+        tree, built = self.tree, {}
+        for node in np.flatnonzero(tree.sizes > 0)[::-1].tolist():
+            children = [built.pop(child) for child in tree.children(node) if child in built]
+            built[node] = self._branch(node, children)
+        return built[0]
+
+    def _branch(self, node: int, children: list[Branch]) -> Branch:
+        tree, label = self.tree, int(self._labels[node])
+        condition = self._origins.condition(tree.condition(node)) if node else None
+        counts = tree.counts[node]
+        if not children:
+            share = float(tree.shares[node, label])
+            return Branch(condition, counts, label, 1, share, share, uniform=True)
+        if self._merging and all(c.uniform and c.label == children[0].label for c in children):
+            return _fused(children, condition)
+        leaves = sum(child.leaves for child in children)
+        shown = _merge_siblings(children) if self._merging else children
+        return Branch(condition, counts, label, leaves, 0, 1, uniform=False, children=shown)
+
+
+def decided(fitted: Fitted, shares: Floats) -> Array:
+    """The class that the model's decision rule gives for each row of class shares."""
+    return fitted.decision.decide(fitted.decision.adjust(np.ascontiguousarray(shares.T)))
+
+
+def _fused(alike: list[Branch], condition: Condition | None) -> Branch:
+    return replace(
+        alike[0],
+        condition=condition,
+        counts=np.sum([branch.counts for branch in alike], axis=0),
+        leaves=sum(branch.leaves for branch in alike),
+        least=min(branch.least for branch in alike),
+        most=max(branch.most for branch in alike),
+    )
+
+
+def _merge_siblings(siblings: list[Branch]) -> list[Branch]:
+    """Leaves with one label become one: any sets of values, but only ranges that touch."""
+    groups: list[list[Branch]] = []
+    latest: dict[int, list[Branch]] = {}
+    for branch in siblings:
+        group = latest.get(branch.label) if branch.uniform else None
+        if group and _can_join(group[-1].condition, branch.condition):
+            group.append(branch)
+        else:
+            groups.append([branch])
+            if branch.uniform:
+                latest[branch.label] = groups[-1]
+    return [group[0] if len(group) == 1 else _fused(group, _union(group)) for group in groups]
+
+
+def _can_join(left: Condition | None, right: Condition | None) -> bool:
+    if isinstance(left, Range) and isinstance(right, Range):
+        return left.high == right.low or right.low == right.high
+    return True
+
+
+def _union(siblings: list[Branch]) -> Condition:
+    ranges = [branch.condition for branch in siblings if isinstance(branch.condition, Range)]
+    if ranges:
+        high = max(span.high for span in ranges if span.low < span.high)
+        return replace(ranges[0], high=high, missing=any(span.missing for span in ranges))
+    sets = [branch.condition for branch in siblings if isinstance(branch.condition, Among)]
+    listed = frozenset[int]().union(*(among.codes for among in sets if not among.negated))
+    default = next((among for among in sets if among.negated), None)
+    return (
+        replace(default, codes=default.codes - listed)
+        if default
+        else replace(sets[0], codes=listed)
+    )

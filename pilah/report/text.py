@@ -1,0 +1,106 @@
+"""A model as plain text: its tree, its rules or its tables."""
+
+from collections.abc import Iterable, Iterator
+
+from pilah.errors import InputError
+from pilah.models.fitted import Fitted
+from pilah.models.trees.tree import Tree
+from pilah.models.views import Graph, RuleList
+from pilah.report import contents, phrases
+from pilah.report.contents import ShownRule, view_of
+from pilah.report.exhibits import as_text
+from pilah.report.outline import Outline
+
+_DEEPEST_INDENT = 24
+_TABLE_ROWS = 40
+
+
+def describe(fitted: Fitted, max_depth: int | None = None, every_leaf: bool = False) -> str:
+    """All that a model shows of itself. A tree is cut off below `max_depth`."""
+    parts = ["\n".join([contents.headline(fitted), *contents.notes(fitted)])]
+    if tree := view_of(fitted, Tree):
+        parts.append(tree_text(Outline(fitted, tree, every_leaf), max_depth))
+    if rule_list := view_of(fitted, RuleList):
+        parts.append(_ordered(contents.list_rules(fitted, rule_list, phrases.LISTED_VALUES)))
+    if graph := view_of(fitted, Graph):
+        parts.append(_graph_text(graph))
+    tables = [*contents.parameters(fitted), *contents.importances(fitted)]
+    parts.append(as_text(contents.abridged(table, _TABLE_ROWS) for table in tables))
+    return "\n\n".join(filter(None, parts))
+
+
+def rules_text(fitted: Fitted, every_leaf: bool = False) -> str:
+    """IF-THEN rules with one condition per column, and every value of every set."""
+    if rule_list := view_of(fitted, RuleList):
+        return _ordered(contents.list_rules(fitted, rule_list))
+    if tree := view_of(fitted, Tree):
+        outline = Outline(fitted, tree, every_leaf)
+        rules = list(contents.outline_rules(outline))
+        lines = [_rule_text(rule, "IF", "ALWAYS") for rule in rules]
+        return _with_notes(lines, outline.notes(_starred(rules)))
+    raise InputError(
+        f"A {fitted.recipe.kind} model has no rules. Show it as text, or train a tree or "
+        "--model rules."
+    )
+
+
+def tree_text(outline: Outline, max_depth: int | None = None) -> str:
+    lines, starred = [], False
+    stems: list[str] = []
+    for branch, depth, last in outline.walk(max_depth):
+        stems[depth:] = ["" if depth == 0 else "   " if last else "│  "]
+        # Past some depth an indent is unreadable, and the text would grow as its square.
+        indent = "".join(stems[: min(depth, _DEEPEST_INDENT)])
+        indent += f"({depth}) " if depth > _DEEPEST_INDENT else ""
+        fork = "" if depth == 0 else "└─ " if last else "├─ "
+        test = outline.test(branch)
+        starred |= test.endswith(phrases.STAR)
+        answer = f"{outline.classes[branch.label]} ({outline.evidence(branch)})"
+        if not branch.children:
+            lines.append(f"{indent}{fork}{test} → {answer}")
+        else:
+            hidden = f" … {branch.leaves:,} leaves below" if depth == max_depth else ""
+            lines.append(f"{indent}{fork}{test}: {answer}{hidden}")
+    return _with_notes(lines, outline.notes(starred))
+
+
+def _ordered(shown: Iterable[ShownRule]) -> str:
+    rules = list(shown)
+    lines = [
+        _rule_text(rule, "ELSE IF", "ELSE") if place else _rule_text(rule, "IF", "ALWAYS")
+        for place, rule in enumerate(rules)
+    ]
+    width = len(str(len(lines)))
+    numbered = [f"{number:>{width}}. {line}" for number, line in enumerate(lines, 1)]
+    return _with_notes(numbered, [phrases.STAR_NOTE] * _starred(rules))
+
+
+def _rule_text(rule: ShownRule, opening: str, unconditional: str) -> str:
+    premise = (
+        f"{opening} {' AND '.join(rule.conditions)} THEN" if rule.conditions else unconditional
+    )
+    facts = [f"support {phrases.counted(rule.rows, 'row')}, {phrases.percent(rule.support)}"]
+    if rule.confidence is not None:
+        facts.append(f"confidence {phrases.percent(rule.confidence)}")
+    return f"{premise} {rule.label}  ({'; '.join(filter(None, [*facts, rule.spread]))})"
+
+
+def _starred(rules: Iterable[ShownRule]) -> bool:
+    return any(text.endswith(phrases.STAR) for rule in rules for text in rule.conditions)
+
+
+def _with_notes(lines: list[str], notes: list[str]) -> str:
+    return "\n".join([*lines, "", *notes] if notes else lines)
+
+
+def _graph_text(graph: Graph) -> str:
+    return "\n".join(["Each column depends on", *_dependencies(graph)])
+
+
+def _dependencies(graph: Graph) -> Iterator[str]:
+    parents: dict[str, list[str]] = {node: [] for node in graph.nodes}
+    for parent, child in graph.edges:
+        parents[child].append(parent)
+    for node, sources in parents.items():
+        if sources:
+            yield phrases.plain(f"{node} ← {', '.join(sources)}")

@@ -99,12 +99,14 @@ class Column(Record):
 
     def decode(self, codes: Array) -> pl.Series:
         """Codes of known values as those values, in the type that they had in training."""
-        values = pl.Series(self.name, self.values, strict=False)
+        values = pl.Series(self.values, strict=False)
         if self.family == "datetime":
             values = values.str.to_datetime()
+        elif self.family == "date":
+            values = values.str.to_date()
         elif self.family == "time":
             values = values.str.to_time()
-        return values.cast(self.dtype).gather(codes)
+        return values.cast(self.dtype).gather(codes).alias(self.name)
 
     def native(self, number: float) -> Native:
         """An encoded threshold in the column's own terms, such as a date."""

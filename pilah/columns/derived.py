@@ -27,6 +27,9 @@ def derive(frame: pl.DataFrame, name: str, expression: str) -> pl.Series:
     """The expression's value for each row of the frame."""
     operands = frame.select(_plain(operand, frame.schema) for operand in set(inputs(expression)))
     try:
+        # An aggregate or a window would give a row a value that depends on its batch.
+        if not parse(expression).meta.is_row_separable(schema=operands.schema):
+            raise InputError(f"{name!r} = {expression} must be computed from one row at a time.")
         return operands.with_columns(parse(expression).alias(name)).get_column(name)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"Cannot compute {name!r} = {expression}: {error}") from error

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from pilah.arrays import Floats
-from pilah.columns.values import Family
+from pilah.columns.values import Family, nameless
 from pilah.errors import InputError
 
 Native = int | float | date | datetime | time | timedelta
@@ -24,9 +24,10 @@ def to_numbers(cells: pl.Series, family: Family, origin: int = 0) -> Floats:
     """The cells less `origin`, with NaN for null, NaN and infinity alike."""
     if cells.null_count() == len(cells):
         return np.full(len(cells), np.nan)
+    name, cells = cells.name, nameless(cells)
     if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
-        cells = _parse(cells.cast(pl.String), family, whole=bool(origin))
-    cells = _physical(cells, family)
+        cells = _parse(name, cells.cast(pl.String), family, whole=bool(origin))
+    cells = _physical(name, cells, family)
     if origin:
         exact = pl.Float64 if cells.dtype.is_float() else pl.Int128
         cells = cells.cast(exact) - pl.Series([origin], dtype=pl.Int128).cast(exact)
@@ -51,7 +52,7 @@ def from_number(number: float, family: Family, origin: int = 0) -> Native:
     return floor(number) + origin if origin or number == floor(number) else float(number)
 
 
-def _physical(cells: pl.Series, family: Family) -> pl.Series:
+def _physical(name: str, cells: pl.Series, family: Family) -> pl.Series:
     dtype = cells.dtype
     if family in ("date", "datetime") and dtype in (pl.Date, pl.Datetime):
         return cells.dt.epoch("us") // _DAY if family == "date" else cells.dt.epoch("us")
@@ -62,12 +63,12 @@ def _physical(cells: pl.Series, family: Family) -> pl.Series:
     if family in ("integer", "float", "boolean") and (dtype.is_numeric() or dtype == pl.Boolean):
         return cells
     raise InputError(
-        f"Column {cells.name!r} has type {dtype}, but the model learned it as {family}. "
+        f"Column {name!r} has type {dtype}, but the model learned it as {family}. "
         "Cast it in the source, or retrain."
     )
 
 
-def _parse(texts: pl.Series, family: Family, whole: bool) -> pl.Series:
+def _parse(name: str, texts: pl.Series, family: Family, whole: bool) -> pl.Series:
     texts = texts.str.strip_chars().replace("", None)
     if family in ("date", "datetime"):
         parsed = _parse_instants(texts)
@@ -78,7 +79,7 @@ def _parse(texts: pl.Series, family: Family, whole: bool) -> pl.Series:
     unread = texts.filter(parsed.is_null() & texts.is_not_null())
     if len(unread):
         raise InputError(
-            f"Column {texts.name!r} is continuous ({family}) but holds {unread[0]!r}. "
+            f"Column {name!r} is continuous ({family}) but holds {unread[0]!r}. "
             "Correct the value, or make it null."
         )
     return parsed

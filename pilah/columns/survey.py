@@ -10,7 +10,7 @@ import polars as pl
 from pilah import limits
 from pilah.columns.column import Column, ColumnKind
 from pilah.columns.numbers import EXACT_INTEGERS, to_numbers
-from pilah.columns.values import Value, conform, named_type, type_name
+from pilah.columns.values import Value, conform, named_type, nameless, type_name
 from pilah.errors import InputError, listing
 
 _DRIFT_BINS = 10
@@ -42,12 +42,12 @@ def judge(sample: pl.Series, declared: ColumnKind | None) -> Verdict:
         return Verdict("ordinal", "an ENUM gives its values an order")
     if family == "boolean":
         return Verdict("nominal", "true or false")
-    if family == "text" and _is_prose(sample):
+    present = nameless(sample).drop_nulls()
+    if family == "text" and _is_prose(present):
         return Verdict("text", "varied cells of several words")
-    if family == "text" or (family == "integer" and _ID_NAME.search(sample.name)):
-        present = sample.drop_nulls()
-        if _is_id_like(present.n_unique(), len(present), _ID_SHARE_IN_SAMPLE):
-            return Verdict(None, _ID_LIKE)
+    could_be_id = family == "text" or (family == "integer" and _ID_NAME.search(sample.name))
+    if could_be_id and _is_id_like(present.n_unique(), len(present), _ID_SHARE_IN_SAMPLE):
+        return Verdict(None, _ID_LIKE)
     if family == "text":
         return Verdict("nominal", "its values are names, not numbers")
     return Verdict("continuous", f"its values are of type {family}")
@@ -74,8 +74,9 @@ def sampled_column(sample: pl.Series, kind: ColumnKind, expression: str | None) 
     numbers, origin = to_numbers(sample, family), 0
     ordered = np.sort(numbers[~np.isnan(numbers)])
     if family == "integer" and len(ordered) and abs(ordered[len(ordered) // 2]) >= EXACT_INTEGERS:
-        origin = int(sample.drop_nulls().sort()[len(ordered) // 2])
-        ordered = np.sort(to_numbers(sample.drop_nulls(), family, origin))
+        present = nameless(sample).drop_nulls()
+        origin = int(present.sort()[len(ordered) // 2])
+        ordered = np.sort(to_numbers(present, family, origin))
     quantiles = np.arange(1, _DRIFT_BINS) * len(ordered) // _DRIFT_BINS
     edges = np.unique(ordered[quantiles]) + 0.0 if len(ordered) else ordered
     sizes = np.diff(np.searchsorted(ordered, edges, "right"), prepend=0, append=len(ordered))
@@ -134,8 +135,7 @@ def _is_id_like(distinct: int, rows: int, share: float) -> bool:
     return rows >= _ROWS_TO_JUDGE and distinct >= share * rows
 
 
-def _is_prose(sample: pl.Series) -> bool:
-    present = sample.drop_nulls()
+def _is_prose(present: pl.Series) -> bool:
     if len(present) < _ROWS_TO_JUDGE or present.n_unique() < max(_ROWS_TO_JUDGE, len(present) / 10):
         return False
     words = present.cast(pl.String).str.count_matches(r"\p{L}{2,}(\s|[.,!?]*$|[.,!?]\s)")

@@ -53,6 +53,11 @@ def named_type(name: str) -> tuple[pl.DataType, Family]:
     return _TYPES[name]
 
 
+def nameless(cells: pl.Series) -> pl.Series:
+    """The cells without their name, which polars takes for a pattern if it looks like `^a$`."""
+    return cells.alias("")
+
+
 def compact(cells: pl.Series) -> pl.Series:
     """Text as a dictionary, so that it is hashed once however often it is used."""
     if cells.dtype in (pl.String, pl.Null):
@@ -65,7 +70,7 @@ def factorize(cells: pl.Series) -> tuple[Array, Array, list[Value | None]]:
 
     Null, NaN and infinity have the value None. Work per value is then done once, not per row.
     """
-    cells = compact(cells)
+    cells = compact(nameless(cells))
     dtype = cells.dtype
     if isinstance(dtype, pl.Categorical | pl.Enum):
         numbers = cells.to_physical()

@@ -55,9 +55,22 @@ class Glimpse:
     sample: pl.DataFrame
     sample_labels: Array
     sample_weights: Floats
+    sample_lots: Floats
+    share: float
+    """A row is in the sample if its lot is below this."""
     class_sizes: Ints
     present: Ints
     heaviest: float
+
+    @property
+    def lopsided(self) -> bool:
+        """Whether the sample is far from its due size, as when many rows draw the same lot."""
+        due = min(self.share, 1) * int(self.class_sizes.sum())
+        return not due / 2 <= len(self.sample_lots) <= due * 2
+
+    @property
+    def repeats_lots(self) -> bool:
+        return len(np.unique(self.sample_lots)) < len(self.sample_lots)
 
     def scale(self) -> Scale:
         """Weights count as copies of a row, after any that average under 1 are brought up to it."""
@@ -76,6 +89,8 @@ def glimpse(
         pl.concat([part.sample for part in found], rechunk=True),
         np.concatenate([part.sample_labels for part in found]),
         np.concatenate([part.sample_weights for part in found]),
+        np.concatenate([part.sample_lots for part in found]),
+        share,
         np.sum([part.class_sizes for part in found], axis=0),
         np.sum([part.present for part in found], axis=0),
         max(part.heaviest for part in found),
@@ -125,8 +140,10 @@ def _glimpse_part(side: Side, features: Features, share: float, placed: Placed) 
         sample.cast({pl.Categorical: pl.String}),
         batch.labels[rows],
         weights[rows] if len(weights) else weights,
+        lots[rows],
+        share,
         np.bincount(batch.labels, minlength=len(side.target.values)),
-        np.array([column.count() for column in cells], np.int64),
+        np.array([len(column) - column.null_count() for column in cells], np.int64),
         float(weights.max(initial=0.0)),
     )
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pilah.arrays import Array, Floats
-from pilah.columns.values import as_text
+from pilah.columns.values import as_text, nameless
 
 Words = NDArray[np.uint64]
 
@@ -28,7 +28,7 @@ def hash_rows(frame: pl.DataFrame, seed: int = 0) -> Words:
     """A hash of each row's cells. The key 7 hashes alike as any integer type, as 7.0 and as "7"."""
     hashes = mix(np.array([seed % 2**64], np.uint64))
     for cells in frame:
-        hashes = mix(hashes ^ _hash_cells(cells))
+        hashes = mix(hashes ^ _hash_cells(nameless(cells)))
     return hashes
 
 

@@ -1,6 +1,6 @@
 """Splitting a labelled table into training and test rows, with the spec learned between."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,14 +11,14 @@ from pydantic import Field
 from pilah import limits
 from pilah.arrays import Record
 from pilah.columns import ColumnKind, Spec, Value, derived, survey
-from pilah.columns.names import find_column
+from pilah.columns.names import find_column, loose
 from pilah.columns.numbers import to_numbers
 from pilah.columns.survey import Verdict
 from pilah.columns.values import compact, named_type, type_name
 from pilah.errors import InputError, listing
 from pilah.notices import warn
 from pilah.resources import Resources, Workers
-from pilah.rows.census import Features, Placed, glimpse, learn_columns
+from pilah.rows.census import Features, Glimpse, Placed, glimpse, learn_columns
 from pilah.rows.lottery import ByHash, ByTime, Lottery, Stratified
 from pilah.rows.rows import Rows
 from pilah.rows.sides import Scale, Side, read_batch
@@ -61,13 +61,17 @@ class Labelled:
     """Each candidate feature's kind and the reason for it."""
     key: tuple[str, ...]
     """The key columns, as the table spells them."""
+    held_out: Callable[[Spec, float], Rows]
+    """The rows that a smaller or equal test size holds out, encoded by another model's spec."""
+    sample: pl.DataFrame
+    """The candidate features of some thousands of training rows, with derived ones computed."""
 
 
 def split_table(table: Table, roles: Roles, split: Split, resources: Resources) -> Labelled:
     """Split the table, and learn the spec from its training rows."""
     target_name, workers = table.find(roles.target), resources.workers
-    key, weight = tuple(map(table.find, roles.key)), roles.weight and table.find(roles.weight)
-    splitters = tuple(map(table.find, filter(None, [*split.group, split.time])))
+    key, weight = _identifiers(table, roles.key), roles.weight and table.find(roles.weight)
+    splitters = (*_identifiers(table, split.group), *map(table.find, filter(None, [split.time])))
     reserved = [target_name, *key, *splitters, *filter(None, [weight])]
     features = _features(table, roles, reserved)
     parts, held = _parts(table, [*reserved, *features.inputs(features.names)], resources)
@@ -79,13 +83,15 @@ def split_table(table: Table, roles: Roles, split: Split, resources: Resources) 
     if split.time:
         lottery = _by_time(table, parts, splitters, workers)
     elif splitters or key:
-        lottery = ByHash(splitters or key, split.seed, per_row=not splitters)
+        lottery = ByHash(
+            tuple(sorted(splitters or key, key=loose)), split.seed, per_row=not splitters
+        )
 
     side = Side(target, lottery, (split.test_size, 1.0), weight, test_size=split.test_size)
-    seen = glimpse(side, placed, features, sum(class_sizes), workers)
-    if not seen.class_sizes.all():
-        side = replace(side, rescued=tuple(np.flatnonzero(seen.class_sizes == 0).tolist()))
-        seen = glimpse(side, placed, features, sum(class_sizes), workers)
+    look = partial(
+        glimpse, parts=placed, features=features, labelled=sum(class_sizes), workers=workers
+    )
+    side, seen = _settle(side, look)
     columns, verdicts = learn_columns(side, placed, features, seen, workers)
     _report_left_out(verdicts)
     trained = dict(zip(target.values, seen.class_sizes.tolist(), strict=True))
@@ -93,12 +99,11 @@ def split_table(table: Table, roles: Roles, split: Split, resources: Resources) 
     spec = Spec(target=counted, columns=tuple(columns))
 
     train = _rows(side, spec, seen.scale(), placed, resources)
-    test = None
-    if split.test_size:
-        test_side = replace(side, span=(0.0, split.test_size), weight=None)
-        test = _rows(test_side, spec, Scale(), placed, resources)
+    held_out = partial(_held_out, side, placed, resources)
+    test = held_out(spec, split.test_size) if split.test_size else None
+    if test:
         _report_untested(test.class_totals, target.values)
-    return Labelled(train.cached() if held else train, test, verdicts, key)
+    return Labelled(train.cached() if held else train, test, verdicts, key, held_out, seen.sample)
 
 
 def labelled_rows(
@@ -115,6 +120,32 @@ def labelled_rows(
     return _rows(Side(column, Stratified(class_sizes, 0)), spec, Scale(), bound, resources)
 
 
+def _settle(side: Side, look: Callable[[Side], Glimpse]) -> tuple[Side, Glimpse]:
+    """The training side with every class in it, and a fair sample of its rows."""
+    seen = look(side)
+    if not seen.class_sizes.all():
+        side = replace(side, rescued=tuple(np.flatnonzero(seen.class_sizes == 0).tolist()))
+        seen = look(side)
+    if not seen.class_sizes.any():
+        raise InputError(f"The weight column {side.weight!r} is 0 in every row. Correct it.")
+    lottery = side.lottery
+    if isinstance(lottery, ByHash) and lottery.per_row and (seen.repeats_lots or seen.lopsided):
+        warn(
+            f"The key {listing(lottery.columns)} does not tell rows apart. Rows that share one "
+            "stay on one side of the split, but scoring needs unique keys. Did you mean --group?"
+        )
+        if seen.lopsided:
+            side = replace(side, lottery=replace(lottery, per_row=False))
+            seen = look(side)
+    return side, seen
+
+
+def _held_out(
+    side: Side, placed: Sequence[Placed], resources: Resources, spec: Spec, share: float
+) -> Rows:
+    return _rows(replace(side, span=(0.0, share), weight=None), spec, Scale(), placed, resources)
+
+
 def _rows(
     side: Side, spec: Spec, scale: Scale, placed: Sequence[Placed], resources: Resources
 ) -> Rows:
@@ -124,6 +155,14 @@ def _rows(
 
 def _read_bound(schema: pl.Schema, part: Part, names: Sequence[str]) -> pl.DataFrame:
     return part.read(list(dict.fromkeys(find_column(name, schema) for name in names)))
+
+
+def _identifiers(table: Table, names: Iterable[str]) -> tuple[str, ...]:
+    """Key or group columns as the table spells them, each once."""
+    found = tuple(dict.fromkeys(map(table.find, names)))
+    if nested := [name for name in found if table.schema[name].is_nested()]:
+        raise InputError(f"Lists and structs cannot identify rows. Cast {listing(nested)} to text.")
+    return found
 
 
 def _features(table: Table, roles: Roles, reserved: Sequence[str]) -> Features:
@@ -142,6 +181,10 @@ def _features(table: Table, roles: Roles, reserved: Sequence[str]) -> Features:
             raise InputError(f"The derived column {name!r} must not read the target {target!r}.")
     left_out = {*reserved, *map(table.find, roles.ignore)}
     names = (*(name for name in table.schema if name not in left_out), *roles.derive)
+    if not names:
+        raise InputError(
+            f"No column is left to learn from. Add features to {table.name}, or ignore fewer."
+        )
     known = [*table.schema, *roles.derive]
     orders = {find_column(name, known, table.name): order for name, order in roles.order.items()}
     kinds = {find_column(name, known, table.name): kind for name, kind in roles.kinds.items()}

@@ -1,0 +1,117 @@
+"""DuckDB tables, views, queries and relations, copied out in one short read."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+
+from pilah.errors import InputError, listing, unknown
+from pilah.tables.database import connect, quote_name, quote_text, reason
+from pilah.tables.frames import check_names, from_arrow
+from pilah.tables.location import Location
+from pilah.tables.source import Request, Source
+from pilah.tables.staging import stage
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+_LEAST_MEMORY = 256_000_000
+_AS_TEXT = ("{}::VARCHAR", pl.String())
+# How the types that Arrow would damage or polars lacks are fetched, and what they then become.
+_CARRIED: dict[str, tuple[str, pl.DataType]] = {
+    "hugeint": ("{}::VARCHAR", pl.Int128()),
+    "uhugeint": ("{}::VARCHAR", pl.UInt128()),
+    "interval": ("epoch_us({})", pl.Duration("us")),
+    "date": ("if(isfinite({0}), {0}, NULL)", pl.Date()),
+    "timestamp": ("if(isfinite({0}), {0}, NULL)", pl.Datetime("us")),
+    "timestamp with time zone": (
+        "if(isfinite({0}), epoch_us({0}), NULL)",
+        pl.Datetime("us", "UTC"),
+    ),
+    **dict.fromkeys(("uuid", "bignum", "bit", "union", "variant", "time with time zone"), _AS_TEXT),
+}
+
+
+def read_database(location: Location, request: Request) -> Source:
+    resources = request.resources
+    with (
+        connect(location.path, read_only=True) as connection,
+        resources.scratch.borrowed() as spill,
+    ):
+        connection.execute(
+            f"SET temp_directory = {quote_text(str(spill / 'sort'))};"
+            f"SET memory_limit = '{max(resources.memory_limit // 4, _LEAST_MEMORY)}B';"
+            "SET lock_configuration = true"
+        )
+        try:
+            relation = _relation(connection, location, request.reading.query)
+        except duckdb.Error as error:
+            raise InputError(f"Cannot read {request.name}. {reason(error)}") from error
+        return read_relation(relation, request)
+
+
+def read_relation(relation: "DuckDBPyRelation", request: Request) -> Source:
+    check_names(relation.columns, request.name)
+    types = dict(zip(relation.columns, relation.types, strict=True))
+    wanted = request.wanted(types)
+    try:
+        source = stage(_frames(relation, {name: types[name] for name in wanted}, request), request)
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
+        raise InputError(f"Cannot read {request.name}. {reason(error)}") from error
+    source.unread = tuple(name for name in types if name not in source.schema)
+    return source
+
+
+def _relation(
+    connection: "DuckDBPyConnection", location: Location, query: str | None
+) -> "DuckDBPyRelation":
+    """A table keeps its rows in order. A view or a query has none, so it is sorted."""
+    if query is None:
+        name, is_view = _find_table(connection, location)
+        return connection.sql(f"FROM {name} ORDER BY ALL" if is_view else f"FROM {name}")
+    if location.table:
+        raise InputError(f"Give a table or a query, not both: write {location.path} with --query.")
+    statements = connection.extract_statements(query)
+    if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+        raise InputError("The query must be one SELECT. Pilah never changes a source.")
+    return connection.sql(query).order("ALL")
+
+
+def _find_table(connection: "DuckDBPyConnection", location: Location) -> tuple[str, bool]:
+    listed = connection.execute(
+        "SELECT table_catalog, table_schema, table_name, table_type = 'VIEW' "
+        "FROM information_schema.tables WHERE table_catalog = current_database() ORDER BY ALL"
+    ).fetchall()
+    shown = [name if schema == "main" else f"{schema}.{name}" for _, schema, name, _ in listed]
+    if location.table is None:
+        raise InputError(
+            f"Name a table, as in {location.path}::TABLE, or give --query. "
+            f"The file holds {listing(shown) or 'no tables'}."
+        )
+    asked = location.table.lower()
+    for short, (*path, is_view) in zip(shown, listed, strict=True):
+        spellings = (short.lower(), ".".join(path[1:]).lower())
+        if asked in spellings or asked.replace('"', "") in spellings:
+            return ".".join(map(quote_name, path)), is_view
+    raise unknown("table", location.table, shown, location.path)
+
+
+def _frames(
+    relation: "DuckDBPyRelation", types: dict[str, "duckdb.sqltypes.DuckDBPyType"], request: Request
+) -> Iterator[pl.DataFrame]:
+    selected, casts = [], {}
+    for name, dtype in types.items():
+        template = "{}"
+        if dtype.id == "enum":
+            casts[name] = pl.Enum(dict(dtype.children)["values"])
+        elif dtype.id in _CARRIED:
+            template, casts[name] = _CARRIED[dtype.id]
+        selected.append(f"{template.format(quote_name(name))} AS {quote_name(name)}")
+    rows = request.resources.rows_per_part(len(types))
+    with relation.project(", ".join(selected)).to_arrow_reader(rows) as reader:
+        for table in chain([reader.schema.empty_table()], map(pa.table, reader)):
+            frame = from_arrow(table)
+            yield pl.DataFrame([cells.cast(casts.get(cells.name, cells.dtype)) for cells in frame])

@@ -1,0 +1,112 @@
+"""The loops over single cells that these models need. Imported only when one is about to run."""
+
+import numpy as np
+
+from pilah.arrays import Array, Floats, Ints
+from pilah.kernels import kernel, step
+
+LIMB_BITS = 32
+LIMB_VALUES = 2.0 ** (LIMB_BITS * np.arange(-16, 16))
+"""What a one stands for in each limb of an exact sum."""
+
+_FARTHEST = 2.0**200
+_BLOCK = 1024
+
+
+def frozen(array: Array, dtype: type[np.generic] = np.float64) -> Array:
+    """The array, contiguous and read-only, so that a kernel is compiled for one layout only."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+@step
+def _deposit(terms: Floats, count: int, limbs: Ints) -> None:
+    """Add the terms to the limbs without rounding, digit by digit, which uses them up.
+
+    Adding and subtracting a large number rounds a term to a limb's grid and leaves the digit in
+    the low bits (Rump, Ogita and Oishi's extraction). Integer sums then vectorise.
+    """
+    left = 0
+    for i in range(count):
+        left = max(left, np.float64(abs(terms[i])).view(np.int64))
+    limb = min(((left >> 52) - 1021) // LIMB_BITS + len(limbs) // 2, len(limbs) - 1)
+    while left != 0 and limb >= 0:
+        rounder = 1.5 * 2.0**52 * LIMB_VALUES[limb]
+        zero = np.float64(rounder).view(np.int64)
+        digits = left = 0
+        for i in range(count):
+            shifted = terms[i] + rounder
+            digits += np.float64(shifted).view(np.int64) - zero
+            rest = terms[i] - (shifted - rounder)
+            terms[i] = rest
+            left |= np.float64(rest).view(np.int64) << 1
+        limbs[limb] += digits
+        limb -= 1
+
+
+@kernel
+def add_powers(
+    cells: Floats,
+    centre: float,
+    scale: float,
+    order: Array,
+    ends: Ints,
+    weights: Floats,
+    terms: Floats,
+    limbs: Ints,
+) -> None:
+    """Add w, w·d and w·d² to `limbs` (classes, 3, limbs), where d = (cell - centre) · scale.
+
+    `order` lists the rows class by class up to `ends`, and `weights` follow that order.
+    `terms` (3, block) is room to work in.
+    """
+    start = 0
+    for label in range(len(ends)):
+        while start < ends[label]:
+            count = min(terms.shape[1], ends[label] - start)
+            rows, row_weights = order[start:], weights[start:]
+            for i in range(count):
+                terms[2, i] = cells[rows[i]]
+            for i in range(count):
+                distance = (terms[2, i] - centre) * scale
+                present = distance == distance
+                weight = row_weights[i] if present else 0.0
+                distance = max(min(distance if present else 0.0, _FARTHEST), -_FARTHEST)
+                terms[0, i] = weight
+                terms[1, i] = weight * distance
+                terms[2, i] = weight * distance * distance
+            for power in range(3):
+                _deposit(terms[power], count, limbs[label, power])
+            start += count
+
+
+@kernel
+def add_bells(cells: Floats, shapes: Floats, scores: Floats) -> None:
+    """Add peak - ((cell - mean) · slope)² to `scores` (classes, rows). `shapes` has the three."""
+    for label in range(len(scores)):
+        mean, slope, peak = shapes[label, 0], shapes[label, 1], shapes[label, 2]
+        for row in range(len(cells)):
+            distance = (cells[row] - mean) * slope
+            scores[label, row] += peak - distance * distance if distance == distance else 0.0
+
+
+@kernel
+def add_lookups(codes: Array, points: Floats, scores: Floats) -> None:
+    """Add each row's column of `points` (classes, codes) to `scores` (classes, rows)."""
+    for label in range(len(scores)):
+        for row in range(len(codes)):
+            scores[label, row] += points[label, codes[row]]
+
+
+@kernel
+def find_ranges(cells: Floats, cuts: Floats, codes: Array) -> None:
+    """Set each code to the number of cuts below its cell, or for NaN to one past the last range."""
+    for start in range(0, len(cells), _BLOCK):
+        block, found = cells[start : start + _BLOCK], codes[start : start + _BLOCK]
+        for row in range(len(block)):
+            found[row] = 0 if block[row] == block[row] else len(cuts) + 1
+        # Comparing with every cut vectorises, and beats a binary search up to hundreds of cuts.
+        for cut in cuts:
+            for row in range(len(block)):
+                found[row] += block[row] > cut

@@ -12,6 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels release the lock so that threads overlap, and divide without a check for zero.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+_PART: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -19,10 +20,14 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
 
 
-def step(function: Function) -> Function:
+def routine(function: Function) -> Function:
     """Compile a part of kernels. It allocates nothing, so its arrays need no reference counts."""
-    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(forceinline=True, **options, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_PART, **_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """A routine that is inlined wherever it is called."""
+    return cast(Function, numba.njit(forceinline=True, **_PART, **_OPTIONS)(function))
 
 
 class _Announcer(event.Listener):

@@ -1,0 +1,140 @@
+"""Count matrices: for each node, the weight of every class at every value of a coded column.
+
+Large nodes are counted by polars group-bys, whose results add up across chunks and workers.
+Small nodes are tallied in a kernel, where a query's overhead would dominate.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from pilah.arrays import Array, Ints
+from pilah.kernels import kernel, step
+from pilah.models.trees.lists import (
+    ROW_BITS,
+    Segments,
+    frozen,
+    label_of,
+    row_of,
+    weight_at,
+)
+
+_COUNTS_PER_BATCH = 1 << 16
+_MOST_PACKED_GROUPS = 8192
+_SEPARATELY = pl.QueryOptFlags(comm_subplan_elim=False)
+
+
+class Matrices(NamedTuple):
+    """The values that occur in some consecutive nodes. Missing, the highest code, comes last."""
+
+    first_node: int
+    starts: Ints
+    """Where each of those nodes starts in `codes` and `counts`, and then the end."""
+    codes: Ints
+    counts: Ints
+
+
+@step
+def span(matrices: Matrices, index: int) -> tuple[int, int, int]:
+    """The number of the batch's `index`th node, and the start and end of its values."""
+    return matrices.first_node + index, matrices.starts[index], matrices.starts[index + 1]
+
+
+class Cells(NamedTuple):
+    """What is tallied: rows grouped by node, or the groups that a query has already made."""
+
+    segments: Segments
+    codes: Array
+    weights: Ints
+
+
+def group_counts(
+    groups: Array, group_count: int, columns: Sequence[Array], widths: Sequence[int], weights: Ints
+) -> list[pl.DataFrame]:
+    """For each column, the `weight` of each `key` that occurs: group × width + code.
+
+    A query costs about the same for any key with few values, so narrow columns share one.
+    """
+    packs: list[list[int]] = []
+    size = _MOST_PACKED_GROUPS
+    for index in sorted(range(len(columns)), key=widths.__getitem__):
+        size *= widths[index]
+        if size > _MOST_PACKED_GROUPS:
+            packs.append([])
+            size = group_count * widths[index]
+        packs[-1].append(index)
+    dtype = pl.UInt32 if group_count * max(widths, default=1) < 2**32 else pl.UInt64
+    named = {str(index): codes for index, codes in enumerate(columns)}
+    frame = pl.LazyFrame({"group": groups, **named} | ({"weight": weights} if len(weights) else {}))
+    weight = pl.col("weight").sum() if len(weights) else pl.len().alias("weight")
+
+    def query(pack: list[int]) -> pl.LazyFrame:
+        key = pl.col("group").cast(dtype)
+        for index in pack:
+            key = key * widths[index] + pl.col(str(index))
+        return frame.group_by(key.alias("key")).agg(weight).cast(pl.Int64)
+
+    counted: dict[int, pl.DataFrame] = {}
+    results = pl.collect_all(map(query, packs), engine="streaming", optimizations=_SEPARATELY)
+    for pack, result in zip(packs, results, strict=True):
+        group, *codes = np.unravel_index(
+            result["key"].to_numpy(), (group_count, *(widths[index] for index in pack))
+        )
+        for index, code in zip(pack, codes, strict=True):
+            keys = group * widths[index] + code
+            counted[index] = pl.DataFrame({"key": keys, "weight": result["weight"]})
+    return [counted[index] for index in range(len(columns))]
+
+
+def merge_counts(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat([first, second]).group_by("key").sum()
+
+
+def counted_cells(counts: pl.DataFrame, nodes: int, classes: int, width: int) -> Cells:
+    """Cells from the keys of `group_counts`, where a group is node × classes + class."""
+    keys, weights = counts["key"].to_numpy(), counts["weight"].to_numpy()
+    order = np.argsort(keys)
+    node, label, codes = np.unravel_index(keys[order], (nodes + 1, classes, width))
+    entries = label << ROW_BITS | np.arange(len(keys))
+    segments = Segments(entries, np.searchsorted(node, np.arange(nodes + 1)))
+    return Cells(segments, codes.astype(np.min_scalar_type(width - 1)), weights[order])
+
+
+def count_matrices(cells: Cells, classes: int, width: int) -> Iterator[Matrices]:
+    """The matrices of every node, a cache-sized batch at a time. Each overwrites the last."""
+    nodes = len(cells.segments.starts) - 1
+    capacity = width + min(_COUNTS_PER_BATCH // classes, int(cells.segments.starts[-1]))
+    starts, codes = np.zeros(nodes + 1, np.int64), np.empty(capacity, np.int64)
+    counts, dense = np.empty((capacity, classes), np.int64), np.zeros((width, classes), np.int64)
+    first = 0
+    while first < nodes:
+        batch = Matrices(first, starts, codes, counts)
+        done = _tally(cells.segments, frozen(cells.codes), cells.weights, dense, batch)
+        yield Matrices(first, starts[: done + 1], codes[: starts[done]], counts[: starts[done]])
+        first += done
+
+
+@kernel
+def _tally(segments: Segments, codes: Array, weights: Ints, dense: Ints, out: Matrices) -> int:
+    """Fill `out` with as many nodes as fit, and return how many. `dense` is left all zero."""
+    seen = np.zeros(len(dense) // 64 + 1, np.int64)
+    node, size = out.first_node, 0
+    while node + 1 < len(segments.starts) and size + len(dense) <= len(out.codes):
+        for entry in segments.entries[segments.starts[node] : segments.starts[node + 1]]:
+            code = codes[np.uint64(row_of(entry))]
+            dense[code, np.uint64(label_of(entry))] += weight_at(weights, entry)
+            seen[np.uint64(code >> 6)] |= 1 << (code & 63)
+        for word in range(len(seen)):
+            while seen[word]:
+                code = 64 * word + trailing_zeros(seen[word])
+                seen[word] &= seen[word] - 1
+                out.codes[size] = code
+                for label in range(dense.shape[1]):
+                    out.counts[size, label], dense[code, label] = dense[code, label], 0
+                size += 1
+        node += 1
+        out.starts[node - out.first_node] = size
+    return node - out.first_node

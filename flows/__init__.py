@@ -14,11 +14,12 @@ if TYPE_CHECKING:
 
 __all__ = ["evaluate", "pipeline", "score", "train"]
 
-_MODULES = {
-    "train": "training",
-    "evaluate": "evaluation",
-    "score": "scoring",
-    "pipeline": "experiment",
+# Each flow's module, and the name of its runs.
+_FLOWS = {
+    "train": ("training", "train {job.target} from {job.source}"),
+    "evaluate": ("evaluation", "evaluate {job.model} on {job.source}"),
+    "score": ("scoring", "score {job.source} with {job.model}"),
+    "pipeline": ("experiment", "run {job.title}"),
 }
 
 # Prefect reads these when it is imported, and otherwise reports usage to its makers.
@@ -29,14 +30,14 @@ os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
 
 def body(name: str) -> Callable[[Any], Any]:
     """The plain function behind a flow."""
-    function: Callable[[Any], Any] = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    function: Callable[[Any], Any] = getattr(import_module(f"{__name__}.{_FLOWS[name][0]}"), name)
     return function
 
 
 def __getattr__(name: str) -> "Flow[..., Any]":
-    if name not in _MODULES:
+    if name not in _FLOWS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from pilah.flows.tracking import as_flow
 
-    flow = globals()[name] = as_flow(body(name))
+    flow = globals()[name] = as_flow(body(name), _FLOWS[name][1])
     return flow

@@ -30,7 +30,7 @@ COMMANDS = {
     "splits": "splits",
     "report": "show",
     "why": "score",
-    "outcomes": "score",
+    "audit": "score",
     "models": "models",
     "promote": "models",
     "rollback": "models",

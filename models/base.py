@@ -63,6 +63,10 @@ class Learner(Record):
     @abstractmethod
     def fit(self, rows: Rows) -> Classifier: ...
 
+    def assumed_prior(self, rows: Rows) -> Floats:
+        """The class shares behind the posteriors, which a change of prior has to divide out."""
+        return np.asarray(rows.class_totals / rows.class_totals.sum())
+
 
 def normalise(scores: Floats, spec: Spec) -> Floats:
     """Posteriors from log scores. A row that every class rules out gets the training shares."""

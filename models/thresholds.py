@@ -1,0 +1,42 @@
+"""Choosing, on validation rows, the probability from which to decide for the positive class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pilah.arrays import Floats, Mask
+
+
+@dataclass(frozen=True)
+class Cutoffs:
+    """Every way to cut the rows by score, from the strictest to the one that takes them all."""
+
+    thresholds: Floats
+    """Midway between neighbouring scores, so that no rounding error moves a row across."""
+    precision: Floats
+    recall: Floats
+    saving: Floats
+    """How much less the rows cost than if none were taken."""
+
+    @classmethod
+    def of(cls, scores: Floats, positive: Mask, weights: Floats, savings: Floats) -> "Cutoffs":
+        negated, place = np.unique(-scores, return_inverse=True)
+        taken, found, saving = (
+            np.bincount(place, weights * each).cumsum() for each in (1.0, positive, savings)
+        )
+        high, low = -negated[:-1], -negated[1:]
+        middle = (high + low) / 2
+        thresholds = np.append(np.where(middle > low, middle, high), 0.0)
+        return cls(thresholds, found / taken, found / found[-1], saving)
+
+    def for_recall(self, least: float) -> int:
+        """The most precise cut that reaches this recall."""
+        return int(np.where(self.recall >= least, self.precision, -1).argmax())
+
+    def for_precision(self, least: float) -> int:
+        """The cut with most recall that reaches this precision, or else the nearest to it."""
+        reached = self.precision >= min(least, self.precision.max())
+        return int(np.where(reached, self.recall, -1).argmax())
+
+    def for_cost(self) -> int:
+        return int(self.saving.argmax())

@@ -10,7 +10,7 @@ from pilah.columns import Column, Spec
 from pilah.models.bayes.likelihoods import Frequencies, Gaussian, Likelihood, WordCounts, shares
 from pilah.models.views import Exhibit
 
-MOST_LINES = 50
+_MOST_LINES = 50
 """Per column. The model file has the rest."""
 _WORDS_PER_CLASS = 10
 
@@ -27,7 +27,7 @@ def likelihood_exhibits(likelihoods: Sequence[Likelihood], spec: Spec) -> tuple[
             case Frequencies():
                 frequencies += _frequency_lines(likelihood, spec[likelihood.column])
             case Gaussian():
-                gaussians += gaussian_lines(
+                gaussians += _gaussian_lines(
                     likelihood.column, likelihood.means, likelihood.deviations
                 )
             case WordCounts():
@@ -52,13 +52,13 @@ def outcome_names(column: Column, cuts: Floats | None) -> Sequence[str]:
     return [f"≤ {bounds[0]}", *between, f"> {bounds[-1]}"] if bounds else ["any"]
 
 
-def gaussian_lines(name: str, means: Floats, deviations: Floats) -> list[Line]:
+def _gaussian_lines(name: str, means: Floats, deviations: Floats) -> list[Line]:
     return [(name, "mean", *means.tolist()), (name, "deviation", *deviations.tolist())]
 
 
-def commonest(totals: Floats) -> list[int]:
+def commonest(totals: Floats, most: int = _MOST_LINES) -> list[int]:
     """The places of the greatest totals above zero, as many as are shown, in their own order."""
-    places = np.sort(np.argsort(-totals, kind="stable")[:MOST_LINES])
+    places = np.sort(np.argsort(-totals, kind="stable")[:most])
     return [place for place in places.tolist() if totals[place]]
 
 

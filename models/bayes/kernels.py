@@ -69,7 +69,7 @@ def add_powers(
             for i in range(count):
                 terms[2, i] = cells[rows[i]]
             for i in range(count):
-                distance = (terms[2, i] - centre) * scale
+                distance = (terms[2, i] / 2 - centre / 2) * (2 * scale)  # Halved: no overflow.
                 present = distance == distance
                 weight = row_weights[i] if present else 0.0
                 distance = max(min(distance if present else 0.0, _FARTHEST), -_FARTHEST)

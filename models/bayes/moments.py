@@ -131,6 +131,7 @@ def _power_sums(columns: Sequence[Column], classes: int, batch: Batch) -> Ints:
     return limbs
 
 
+@np.errstate(over="ignore")
 def _product_sums(
     names: Sequence[str], means: Floats, deviations: Floats, grid: float, pooled: bool, batch: Batch
 ) -> Floats:
@@ -150,6 +151,7 @@ def _product_sums(
             low /= deviations[:, label, None]
             low *= grid if batch.weights is None else grid * np.sqrt(batch.weights[chosen])
             np.copyto(low, 0.0, where=np.isnan(low))
+            low.clip(-(2.0**26), 2.0**26, out=low)
             high = np.rint(low)
             low = np.rint((low - high) * grid)
             sums[:, 0 if pooled else label] += high @ high.T, high @ low.T, low @ low.T

@@ -1,13 +1,12 @@
 """Naive Bayes: given the class, every column is evidence of its own."""
 
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from pilah.arrays import Floats
 from pilah.columns import Batch
-from pilah.models.base import Learner
 from pilah.models.bayes.counts import Cuts
 from pilah.models.bayes.exhibits import likelihood_exhibits
 from pilah.models.bayes.likelihoods import (
@@ -19,10 +18,11 @@ from pilah.models.bayes.likelihoods import (
     shares,
 )
 from pilah.models.bayes.moments import class_moments
-from pilah.models.bayes.prior import BayesClassifier, as_shares, estimate_prior
+from pilah.models.bayes.prior import BayesClassifier, BayesLearner, as_shares, estimate_prior
 from pilah.models.bayes.scorecard import total_points
 from pilah.models.bayes.weighting import weigh
 from pilah.models.bayes.words import count_words
+from pilah.models.discretise import Method, static_cuts
 from pilah.models.views import Scorecard
 from pilah.rows import Rows
 
@@ -63,14 +63,17 @@ class NaiveBayesModel(BayesClassifier):
         return (self.scorecard, self._prior_exhibit(), *tables)
 
 
-class NaiveBayes(Learner):
+class NaiveBayes(BayesLearner):
     """Naive Bayes over any mix of nominal, continuous and text columns."""
 
     reads_text: ClassVar[bool] = True
 
-    smoothing: float = Field(
-        1.0, ge=0, le=1e12, description="Added to every count, the prior's too. 0 turns it off."
+    numeric: Literal["gaussian", "bins"] | None = Field(
+        None,
+        description="How continuous columns count. Unset: `bins` if weighted, else `gaussian`.",
     )
+    discretise: Method = Field("entropy", description="How bins are cut.")
+    bins: int = Field(10, ge=2, le=1_000, description="How many bins, unless entropy decides.")
     weighted: bool = Field(False, description="Fit a weight for each column's evidence.")
     max_words: int = Field(
         50_000, ge=1, le=1_000_000, description="How many of a text column's words to keep."
@@ -83,8 +86,8 @@ class NaiveBayes(Learner):
         return self
 
     def fit(self, rows: Rows) -> NaiveBayesModel:
+        prior, rows = self.assumed_prior(rows), self.class_weighted(rows)
         likelihoods = self._likelihoods(rows)
-        prior = estimate_prior(rows.class_totals, None, self.smoothing)
         if self.weighted and likelihoods:
             counted = estimate_prior(rows.class_totals, None, self.smoothing)
             likelihoods, factors = weigh(rows, likelihoods, counted)
@@ -97,6 +100,8 @@ class NaiveBayes(Learner):
         columns = rows.spec.columns
         continuous = [column.name for column in columns if column.kind == "continuous"]
         cuts: Cuts = {}
+        if self.numeric == "bins" or (self.weighted and not self.numeric):
+            cuts, continuous = static_cuts(rows, self.discretise, self.bins), []
         counted = [column.name for column in columns if column.coded or column.name in cuts]
         found: list[Likelihood] = [*count_frequencies(rows, counted, cuts, self.smoothing)]
 

@@ -2,17 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from pilah.arrays import Floats, StoredFloats
 from pilah.columns import Batch
+from pilah.models.balance import Balance
 from pilah.models.base import Classifier
 from pilah.models.bayes.likelihoods import logarithm, shares
 from pilah.models.views import Exhibit
 from pilah.notices import warn
+from pilah.rows import Rows
 
 
 class BayesClassifier(Classifier):
@@ -56,7 +58,25 @@ class BayesClassifier(Classifier):
         return Exhibit("Prior", (self.spec.target.name, "probability"), rows)
 
 
-def estimate_prior(totals: Floats, given: Floats | None, smoothing: float = 0.0) -> Floats:
+class BayesLearner(Balance):
+    """The settings that every model from count tables has."""
+
+    smooths_prior: ClassVar[bool] = True
+
+    smoothing: float = Field(
+        1.0,
+        ge=0,
+        le=1e12,
+        description="Laplace's correction: added to every count. 0 turns it off.",
+    )
+
+    def assumed_prior(self, rows: Rows) -> Floats:
+        totals = self.class_weighted(rows).class_totals
+        smoothing = self.smoothing if self.smooths_prior else 0.0
+        return estimate_prior(totals, self.given_prior(rows.spec), smoothing)
+
+
+def estimate_prior(totals: Floats, given: Floats | None, smoothing: float) -> Floats:
     """The given prior, or else the smoothed class shares. A class with no rows gets zero."""
     present = totals > 0
     prior = totals + smoothing if given is None else given

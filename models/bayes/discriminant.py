@@ -1,0 +1,204 @@
+"""Linear and quadratic discriminant analysis: Bayes' rule with a normal density per class."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from pilah.arrays import Floats, StoredFloats
+from pilah.columns import Batch
+from pilah.errors import InputError
+from pilah.models.bayes.counts import MOST_CELLS
+from pilah.models.bayes.exhibits import Line, likelihood_exhibits
+from pilah.models.bayes.likelihoods import (
+    Frequencies,
+    Gaussian,
+    count_frequencies,
+    logarithm,
+    require,
+)
+from pilah.models.bayes.moments import Moments, class_correlations, class_moments
+from pilah.models.bayes.normal import Normals
+from pilah.models.bayes.prior import BayesClassifier, BayesLearner, as_shares
+from pilah.models.bayes.scorecard import total_points
+from pilah.models.views import Exhibit, Scorecard
+from pilah.rows import Rows
+
+_SINGULAR = 1e-6
+"""A covariance matrix with an eigenvalue below this, in pooled units, is not inverted as it is."""
+_LEAST_AUTOMATIC_SHRINKAGE = 1e-3
+_CELLS_IN_CACHE = 1 << 17
+_MOST_COLUMNS_WITH_PRODUCTS = 12
+
+
+class DiscriminantModel(BayesClassifier):
+    """Continuous columns are jointly normal in each class. Coded ones count as in Naive Bayes."""
+
+    form: ClassVar[str] = "discriminant"
+
+    gaussians: tuple[Gaussian, ...]
+    correlations: tuple[StoredFloats, ...]
+    """One matrix per class, or one for all, whose deviations are then the same too."""
+    frequencies: tuple[Frequencies, ...]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self._in_order(each.column for each in self._likelihoods)
+        for likelihood in self._likelihoods:
+            likelihood.check(self.spec)
+        if len(self.correlations) not in ((1, len(self.prior)) if self.gaussians else (0,)):
+            raise ValueError("there must be one matrix of correlations, or one per class")
+        for matrix in self.correlations:
+            square = matrix.shape == (len(self.gaussians),) * 2 and np.array_equal(matrix, matrix.T)
+            if not square or np.abs(matrix).max() > 1.001 or np.linalg.eigvalsh(matrix)[0] < 1e-13:
+                raise ValueError("correlations must be symmetric and positive definite")
+        for each in self.gaussians if len(self.correlations) == 1 else ():
+            require(
+                np.ptp(each.deviations) == 0, each.column, "needs one deviation for all classes"
+            )
+        return self
+
+    @property
+    def _likelihoods(self) -> tuple[Gaussian | Frequencies, ...]:
+        return (*self.gaussians, *self.frequencies)
+
+    @cached_property
+    def used(self) -> tuple[str, ...]:
+        return self._in_order(each.column for each in self._likelihoods)
+
+    @cached_property
+    def _normals(self) -> list[Normals]:
+        means = np.array([each.means for each in self.gaussians]).T
+        deviations = np.array([each.deviations for each in self.gaussians]).T
+        groups = np.split(means, len(self.correlations)) if self.gaussians else []
+        return list(map(Normals, groups, deviations, self.correlations))
+
+    @cached_property
+    def _scorecard(self) -> Scorecard:
+        return Scorecard(logarithm(self.prior), tuple(each.term() for each in self.frequencies))
+
+    def log_joint(self, batch: Batch) -> Floats:
+        scores = total_points(self._scorecard, batch)
+        step = max(_CELLS_IN_CACHE // max(len(self.gaussians), 1), 256)
+        for start in range(0, batch.height if self.gaussians else 0, step):
+            rows = slice(start, start + step)
+            cells = np.stack([batch.columns[each.column][rows] for each in self.gaussians])
+            scores[:, rows] += np.concatenate([each.log_densities(cells) for each in self._normals])
+        return scores
+
+    def importances(self) -> dict[str, float]:
+        """Shares of the information that the columns give one by one."""
+        return as_shares({each.column: each.information(self.prior) for each in self._likelihoods})
+
+    def views(self) -> tuple[object, ...]:
+        tables = likelihood_exhibits(self._likelihoods, self.spec)
+        return (self._prior_exhibit(), *self._functions(), *tables)
+
+    def _functions(self) -> Iterator[Exhibit]:
+        """Each class's score as a polynomial in the columns' own units. The greatest wins."""
+        if not self.gaussians:
+            return
+        names = [each.column for each in self.gaussians]
+        constants, slopes, products = zip(*map(_polynomial, self._normals), strict=True)
+        lines: list[Line] = [
+            ("constant", *(np.concatenate(constants) + logarithm(self.prior)).tolist()),
+            *(
+                (name, *row)
+                for name, row in zip(names, np.concatenate(slopes).T.tolist(), strict=True)
+            ),
+        ]
+        title = "Discriminant functions"
+        if len(products) > 1:
+            pairs = list(combinations_with_replacement(range(len(names)), 2))
+            if len(names) > _MOST_COLUMNS_WITH_PRODUCTS:
+                pairs, title = [(i, i) for i in range(len(names))], f"{title}, without cross terms"
+            for i, j in pairs:
+                term = f"{names[i]}²" if i == j else f"{names[i]} × {names[j]}"
+                lines.append((term, *(float(each[i, j]) * (1 + (i != j)) for each in products)))
+        yield Exhibit(title, ("term", *self.spec.classes), tuple(lines))
+
+
+def _polynomial(normals: Normals) -> tuple[Floats, Floats, Floats]:
+    """The constants, and the coefficients of each column and each product, in original units."""
+    with np.errstate(all="ignore"):
+        slopes = normals.slopes / normals.deviations
+        products = -normals.precision / np.outer(normals.deviations, normals.deviations) / 2
+        products *= len(normals.means) == 1
+        pulled = products @ normals.centre
+        return normals.constants + (pulled - slopes) @ normals.centre, slopes - 2 * pulled, products
+
+
+class _Discriminant(BayesLearner):
+    pooled: ClassVar[bool]
+    smooths_prior: ClassVar[bool] = False
+
+    shrinkage: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="How far covariances move towards independent columns of pooled variance. "
+        "Unset: only where rows are few or columns collinear.",
+    )
+
+    def fit(self, rows: Rows) -> DiscriminantModel:
+        prior, rows = self.assumed_prior(rows), self.class_weighted(rows)
+        continuous = [column.name for column in rows.spec.columns if column.kind == "continuous"]
+        coded = [column.name for column in rows.spec.columns if column.coded]
+        if len(continuous) ** 2 * (1 if self.pooled else len(rows.spec.classes)) > MOST_CELLS:
+            raise InputError(
+                f"The covariances of {len(continuous):,} continuous columns pass the limit of "
+                f"{MOST_CELLS:,} numbers. Select features first, or use naive_bayes."
+            )
+        gaussians, correlations = self._densities(rows, class_moments(rows, continuous).varying())
+        return DiscriminantModel(
+            spec=rows.spec,
+            prior=prior,
+            gaussians=tuple(gaussians),
+            correlations=tuple(correlations),
+            frequencies=tuple(count_frequencies(rows, coded, {}, self.smoothing)),
+        )
+
+    def _densities(self, rows: Rows, moments: Moments) -> tuple[list[Gaussian], list[Floats]]:
+        if not moments.names:
+            return [], []
+        units = moments.deviations(sample=False, pooled=True)
+        relative = (moments.deviations(sample=False, pooled=self.pooled) / units).T
+        sizes = rows.class_totals.sum(keepdims=True) if self.pooled else rows.class_totals
+        raw = class_correlations(rows, moments, pooled=self.pooled)
+        spreads, correlations = [], []
+        for matrix, spread, size in zip(raw, relative, sizes, strict=False):
+            covariances = self._shrink(matrix * np.outer(spread, spread), size)
+            spreads.append(np.sqrt(covariances.diagonal()))
+            correlations.append(covariances / np.outer(spreads[-1], spreads[-1]))
+        columns = zip(moments.names, moments.means, units * np.transpose(spreads), strict=True)
+        gaussians = [Gaussian(column=name, means=m, deviations=d) for name, m, d in columns]
+        return gaussians, correlations
+
+    def _shrink(self, covariances: Floats, size: float) -> Floats:
+        """Friedman's regularisation, in pooled units, where its target is the identity."""
+        width = len(covariances)
+        eigenvalues = np.linalg.eigvalsh(covariances)
+        singular = eigenvalues[0] < _SINGULAR * max(eigenvalues[-1] / width, 1.0)
+        if self.shrinkage is not None:
+            share = max(self.shrinkage, _SINGULAR * singular)
+        elif singular or size < 2 * width:
+            share = max(width / (size + width), _LEAST_AUTOMATIC_SHRINKAGE)
+        else:
+            share = 0.0
+        shrunk: Floats = (1 - share) * covariances + share * np.eye(width)
+        return shrunk
+
+
+class Lda(_Discriminant):
+    """Linear discriminant analysis: the classes share one covariance matrix."""
+
+    pooled: ClassVar[bool] = True
+
+
+class Qda(_Discriminant):
+    """Quadratic discriminant analysis: each class has its own covariance matrix."""
+
+    pooled: ClassVar[bool] = False

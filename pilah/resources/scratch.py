@@ -59,7 +59,16 @@ class Scratch:
         """A folder for the length of the block, with a plain error if its disk fills."""
         folder = self.folder()
         try:
-            yield folder.path
+            with self.writing():
+                yield folder.path
+        finally:
+            folder.close()
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Turn a full disk during the block into a plain error."""
+        try:
+            yield
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise
@@ -67,8 +76,6 @@ class Scratch:
                 f"The disk that holds {self.root} is full. Free some space, or set "
                 "PILAH_SPILL_DIR to a folder on a larger disk."
             ) from error
-        finally:
-            folder.close()
 
 
 def _remove(path: Path, lock: FileLock) -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -11,6 +11,8 @@ from pyarrow import fs
 
 from pilah.errors import InputError, TransientError
 from pilah.tables.location import WILDCARD
+
+Stamp = tuple[object, ...]
 
 _S3 = "s3://"
 _S3_SETTINGS = (
@@ -53,14 +55,36 @@ def reaching(path: str) -> Iterator[None]:
         raise kind(f"Cannot read {path}: {error.strerror or error}") from error
 
 
-def stamp(path: str) -> tuple[object, ...]:
-    """A cheap token that changes when the file is replaced or written to."""
-    if path.startswith(_S3):
-        filesystem, inner = resolve(path)
-        with filesystem.open_input_file(inner) as file:
-            return file.size(), file.metadata().get("ETag")
-    status = Path(path).stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns
+def require_file(path: str) -> Path:
+    """A local file that is read alone."""
+    if Path(path).is_file():
+        return Path(path)
+    if "*" in path:
+        raise InputError(f"Only Parquet can be read by a glob such as {path}. Name one file.")
+    raise InputError(f"There is no file at {path}. Check the path.")
+
+
+def stamp(path: str) -> Stamp:
+    """A cheap token that changes when the file is replaced, written to or removed."""
+    with reaching(path), suppress(FileNotFoundError):
+        if path.startswith(_S3):
+            filesystem, inner = resolve(path)
+            with filesystem.open_input_file(inner) as file:
+                return file.size(), file.metadata().get("ETag")
+        status = Path(path).stat()
+        return status.st_ino, status.st_size, status.st_mtime_ns
+    return ()
+
+
+@contextmanager
+def unchanged(path: str, since: Stamp | None = None) -> Iterator[None]:
+    """Fail if the file has changed by the end of the block, whatever else the block met."""
+    since = stamp(path) if since is None else since
+    try:
+        yield
+    finally:
+        if stamp(path) != since:
+            raise TransientError(f"{path} changed while it was being read. Run the job again.")
 
 
 def expand(path: str) -> tuple[str, list[str]]:

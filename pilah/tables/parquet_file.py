@@ -1,0 +1,188 @@
+"""One Parquet file: its footer, its digest, and its rows in pieces of any size."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from itertools import count
+from threading import Lock
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pilah.errors import InputError
+from pilah.tables.filesystem import reaching, resolve, stamp, unchanged
+from pilah.tables.frames import check_names, from_arrow
+
+_BLOCK_BYTES = 1 << 20
+_BYTES_PER_REPEATED_CELL = 4
+_BATCHES_KEPT = 16
+
+
+class ParquetFile:
+    """The file as it was when first opened. Reading it after it has changed is an error."""
+
+    def __init__(self, path: str) -> None:
+        self.path, self._stamp = path, stamp(path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"path": self.path, "_stamp": self._stamp}
+
+    @cached_property
+    def footer(self) -> pq.FileMetaData:
+        with self.guarded(), self._open() as file:
+            return pq.read_metadata(file)
+
+    @property
+    def group_heights(self) -> list[int]:
+        return [self.footer.row_group(i).num_rows for i in range(self.footer.num_row_groups)]
+
+    def schema(self) -> pl.Schema:
+        arrow = self.footer.schema.to_arrow_schema()
+        check_names(arrow.names, self.path)
+        found = from_arrow(arrow.empty_table()).schema
+        return pl.Schema(
+            (name, pl.String() if dtype == pl.Categorical else dtype)
+            for name, dtype in found.items()
+            # pandas stores the row numbers of a filtered frame under such a name.
+            if not name.startswith("__index_level_")
+        )
+
+    def repetitive(self) -> set[str]:
+        """The columns whose first row group is small for its length, so has few values."""
+        if not self.footer.num_row_groups:
+            return set()
+        group = self.footer.row_group(0)
+        most = _BYTES_PER_REPEATED_CELL * group.num_rows
+        chunks = map(group.column, range(group.num_columns))
+        return {chunk.path_in_schema for chunk in chunks if chunk.total_uncompressed_size < most}
+
+    @cached_property
+    def digest(self) -> bytes:
+        digest = sha256()
+        with self.guarded(), self._open() as file:
+            while block := file.read(8 * _BLOCK_BYTES):
+                digest.update(block)
+        return digest.digest()
+
+    def read(self, groups: Sequence[int], names: Sequence[str], coded: Sequence[str]) -> pa.Table:
+        """Whole row groups, with the text columns in `coded` as dictionaries."""
+        with self.guarded(), self._open() as file:
+            reader = pq.ParquetFile(file, metadata=self.footer, read_dictionary=coded)
+            return reader.read_row_groups(groups, names)
+
+    def stream(
+        self, group: int, rows: int, names: Sequence[str], coded: Sequence[str]
+    ) -> Iterator[pa.Table]:
+        """One row group, `rows` at a time, holding little more than those."""
+        with self._open() as file:
+            reader = pq.ParquetFile(
+                file,
+                metadata=self.footer,
+                read_dictionary=coded,
+                buffer_size=_BLOCK_BYTES // 8,
+                pre_buffer=False,
+            )
+            left, batches = self.footer.row_group(group).num_rows, []
+            # Arrow cuts a batch short where a column's dictionary changes.
+            for batch in reader.iter_batches(rows, [group], names):
+                batches.append(batch)
+                if sum(map(len, batches)) == min(rows, left):
+                    yield pa.Table.from_batches(batches)
+                    left, batches = left - rows, []
+
+    def _open(self) -> pa.NativeFile:
+        filesystem, inner = resolve(self.path)
+        return filesystem.open_input_file(inner)
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Every read happens in this block."""
+        with unchanged(self.path, self._stamp), reaching(self.path):
+            try:
+                yield
+            except pa.ArrowException as error:
+                raise InputError(
+                    f"{self.path} is not a whole Parquet file. Write it again. ({error})"
+                ) from error
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Whole row groups."""
+
+    file: ParquetFile
+    groups: tuple[int, ...]
+    height: int
+
+    def read(self, names: Sequence[str], coded: Sequence[str]) -> pa.Table:
+        return self.file.read(self.groups, names, coded)
+
+
+class Cursor:
+    """A large row group's place in a pass, shared by its slices so that each is decoded once.
+
+    Parquet cannot seek within a row group. A slice that is asked for out of turn, or in another
+    process, is found by reading from the group's start.
+    """
+
+    def __init__(self, file: ParquetFile, group: int, rows: int, last: int) -> None:
+        self._file, self._group, self._rows, self._last = file, group, rows, last
+        self._lock = Lock()
+        self._streams: dict[tuple[str, ...], Iterator[tuple[int, pa.Table]]] = {}
+        self._reached: dict[tuple[str, ...], int] = {}
+        self._passed: dict[tuple[tuple[str, ...], int], pa.Table] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Cursor, (self._file, self._group, self._rows, self._last)
+
+    def read(self, index: int, names: Sequence[str], coded: Sequence[str]) -> pa.Table:
+        key = tuple(names)
+        with self._lock, self._file.guarded():
+            if (key, index) in self._passed:
+                return self._passed.pop((key, index))
+            stream = self._streams.pop(key, None)
+            if stream is None or self._reached[key] >= index:
+                stream = zip(count(), self._file.stream(self._group, self._rows, names, coded))
+            reached, table = next(stream)
+            while reached < index:
+                # Threads ask nearly in order, so what is passed over is about to be wanted.
+                if index - reached < min(_BATCHES_KEPT, pl.thread_pool_size()):
+                    self._passed[key, reached] = table
+                reached, table = next(stream)
+            if index < self._last:
+                self._streams[key], self._reached[key] = stream, index
+            return table
+
+
+@dataclass(frozen=True)
+class Slice:
+    """Some rows of a row group that is too large to be read whole."""
+
+    cursor: Cursor
+    index: int
+    height: int
+
+    def read(self, names: Sequence[str], coded: Sequence[str]) -> pa.Table:
+        return self.cursor.read(self.index, names, coded)
+
+
+def divide(file: ParquetFile, rows: int) -> Iterator[Groups | Slice]:
+    """The file in pieces of up to `rows` rows, which follow its row groups where they can."""
+    run = Groups(file, (), 0)
+    for group, height in enumerate(file.group_heights):
+        if run.height + height > rows:
+            yield run
+            run = Groups(file, (), 0)
+        if height <= rows:
+            run = Groups(file, (*run.groups, group), run.height + height)
+            continue
+        slices = -(-height // rows)
+        even = -(-height // slices)
+        starts = range(0, height, even)
+        cursor = Cursor(file, group, even, len(starts) - 1)
+        yield from (Slice(cursor, i, min(even, height - start)) for i, start in enumerate(starts))
+    yield run

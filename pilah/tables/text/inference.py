@@ -1,0 +1,256 @@
+"""Typing columns of text. A sample proposes notations, and every row of the file must agree."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import polars as pl
+
+from pilah.columns import find_column
+from pilah.columns.names import loose
+from pilah.errors import InputError
+from pilah.notices import warn
+from pilah.tables.source import Request
+from pilah.tables.staging import Snapshot, stage
+from pilah.tables.text import notations
+from pilah.tables.text.moments import DATES, MOMENT_SHAPE, TIME
+from pilah.tables.text.notations import Answer, Notation, reads_all, where
+
+_SAMPLE_ROWS = 1000
+# A column that reads at least this well is faulty, not nominal. From half up it draws a warning.
+_FAULTY_SHARE = 0.95
+_OPTIONS = {"decimal": ("point", "comma"), "dates": ("day-first", "month-first")}
+
+Finding = tuple[int, str]
+"""A row of the table, counting from 1, and its cell."""
+
+
+@dataclass(frozen=True)
+class Custom:
+    """What the kind of file says of its numbers, when the cells themselves do not."""
+
+    point_is_usual: bool = True
+    """False where semicolons separate fields, which they do in lands of the decimal comma."""
+    plain_is_certain: bool = False
+    """True in a workbook, where 1.234 is stored as a number whatever the reader's language."""
+
+
+@dataclass
+class Guess:
+    """The notations that may still fit a column. With none left, it is text."""
+
+    sample: pl.Series
+    missing: tuple[str, ...]
+    what: str
+    options: tuple[Notation, ...]
+    left: list[Notation] = field(default_factory=list)
+
+    def present(self, texts: pl.Series) -> pl.Series:
+        return where(texts, ~texts.is_in(self.missing)) if self.missing else texts
+
+    def unread(self, notation: Notation, texts: pl.Series) -> pl.Series:
+        texts = self.present(texts)
+        return notation.parse(texts).is_null() & texts.is_not_null()
+
+    def differ(self, rival: Notation, texts: pl.Series) -> pl.Series:
+        texts = self.present(texts)
+        one, other = (n.parse(texts).to_physical().cast(pl.Float64) for n in (self.left[0], rival))
+        return one.ne_missing(other)
+
+
+def type_columns(raw: Snapshot, request: Request, custom: Custom) -> Snapshot:
+    """The same rows, typed. Their cells must be stripped, with null for an empty one."""
+    names = raw.schema.names()
+    as_text = {
+        find_column(name, names, raw.name)
+        for name in request.reading.as_text
+        if _read(name, request)
+    }
+    stride = max(1, raw.height // _SAMPLE_ROWS)
+    samples = [
+        part.read(names).gather_every(stride, -part.offset % stride)
+        for part in raw.parts(request.resources.rows_per_part(len(names)))
+    ]
+    guesses = {
+        cells.name: _guess(_some(cells, raw), cells.name in as_text, request, custom)
+        for cells in pl.concat([raw.schema.to_frame(), *samples], rechunk=True)
+    }
+    _sift(raw, guesses, request)
+    for name, guess in guesses.items():
+        if guess.options and not guess.left:
+            _explain_misfit(raw, name, guess, request)
+    _settle(raw, guesses, request, custom)
+    for name, guess in guesses.items():
+        _report_units(name, guess)
+    convert = partial(_convert, guesses, request)
+    return stage(map(convert, _frames(raw, names)), request)
+
+
+def _read(name: str, request: Request) -> bool:
+    return request.needed is None or loose(name) in request.needed
+
+
+def _frames(raw: Snapshot, names: list[str]) -> Iterator[pl.DataFrame]:
+    yield raw.schema.to_frame()
+    yield from raw.frames(names)
+
+
+def _some(sample: pl.Series, raw: Snapshot) -> pl.Series:
+    """The sample's cells or, in a sparse column that it has all but missed, the first ones."""
+    cells = sample.drop_nulls()
+    if len(sample) == raw.height or len(cells.filter(~cells.is_in(notations.MISSING_VALUE))) >= 20:
+        return cells
+    cells = cells.clear()
+    for frame in raw.frames([sample.name]):
+        found = frame.to_series().drop_nulls()
+        cells = cells.append(found.filter(~found.is_in(notations.MISSING_VALUE)))[:_SAMPLE_ROWS]
+    return cells
+
+
+def _guess(sample: pl.Series, as_text: bool, request: Request, custom: Custom) -> Guess:
+    name, reading = loose(sample.name), request.reading
+    missing = notations.MISSING_VALUE + reading.missing
+    values = sample.filter(~sample.is_in(missing))
+    expected = request.expect.get(name)
+    if as_text:
+        return Guess(values, missing, "text", ())
+    if expected is None and name in request.verbatim:
+        return Guess(sample, (), "text", notations.EXACT if len(sample) else ())
+    what, options = _by_shape(values) if expected is None else _by_type(expected)
+    if custom.plain_is_certain:
+        options = tuple(replace(n, answer=None) if n is notations.FLOAT else n for n in options)
+    given = [(option, getattr(reading, option)) for option in _OPTIONS]
+    allowed = (n for n in options if not any(n.contradicts(a) for a in given if a[1]))
+    return Guess(values, missing, what, tuple(allowed))
+
+
+def _by_shape(values: pl.Series) -> tuple[str, tuple[Notation, ...]]:
+    def mostly(pattern: str) -> bool:
+        return 2 * values.str.contains(pattern).sum() >= len(values) > 0
+
+    if mostly("^(?i:true|false)$"):
+        return "text", (notations.BOOLEAN,)
+    if mostly(MOMENT_SHAPE):
+        return "dates", (*DATES, TIME)
+    return ("numbers", notations.NUMBERS) if mostly(notations.NUMBER_SHAPE) else ("text", ())
+
+
+def _by_type(dtype: pl.DataType) -> tuple[str, tuple[Notation, ...]]:
+    if dtype.is_numeric():
+        whole = (notations.INTEGER, notations.HUGE_INTEGER)
+        return "numbers", (*whole, notations.FLOAT, *notations.FORMATTED)
+    if isinstance(dtype, pl.Date | pl.Datetime | pl.Time):
+        return "dates", (TIME,) if dtype == pl.Time else DATES
+    return "text", (notations.BOOLEAN, notations.INTEGER) if dtype == pl.Boolean else ()
+
+
+def _sift(raw: Snapshot, guesses: Mapping[str, Guess], request: Request) -> None:
+    """Drop each column's notations until the first reads every row. Most need one pass."""
+    for guess in guesses.values():
+        guess.left = list(guess.options)
+    evidence = {name: guess.sample for name, guess in guesses.items()}
+    while evidence:
+        tests = {}
+        for name, cells in evidence.items():
+            guess = guesses[name]
+            while guess.left and not reads_all(guess.left[0], cells):
+                guess.left.pop(0)
+            if guess.left:
+                tests[name] = partial(guess.unread, guess.left[0])
+        evidence = {
+            name: pl.concat([evidence[name], pl.Series(name, [cell])])
+            for name, (_, cell) in _search(raw, tests, request).items()
+        }
+
+
+def _search(
+    raw: Snapshot, tests: Mapping[str, Callable[[pl.Series], pl.Series]], request: Request
+) -> dict[str, Finding]:
+    """The first cell of each column for which its test holds."""
+    found: dict[str, Finding] = {}
+    for part in raw.parts(request.resources.rows_per_part(len(raw.schema))):
+        if not (pending := [name for name in tests if name not in found]):
+            break
+        for texts in part.read(pending):
+            if len(rows := tests[texts.name](texts).arg_true()):
+                found[texts.name] = (part.offset + rows[0] + 1, texts[rows[0]])
+    return found
+
+
+def _is_feature(name: str, request: Request) -> bool:
+    """Whether a misread would reach a model. Other columns fall back to text without a word."""
+    return loose(name) in request.expect if request.expect else loose(name) not in request.ignore
+
+
+def _explain_misfit(raw: Snapshot, name: str, guess: Guess, request: Request) -> None:
+    """Refuse a column of numbers or dates with a few stray cells. Warn of one with many."""
+    if guess.what == "text" or not _is_feature(name, request):
+        return
+    read = [notation.parse(guess.sample).count() for notation in guess.options]
+    nearest, size = guess.options[read.index(max(read))], len(guess.sample)
+    row, cell = _search(raw, {name: partial(guess.unread, nearest)}, request)[name]
+    fault = f"Column {name!r} of {raw.name} holds {guess.what}, but row {row} has {cell!r}."
+    if request.expect:
+        raise InputError(f"{fault} Correct it, or pass --missing {cell!r} if it means no value.")
+    if max(read) >= _FAULTY_SHARE * size or max(read) == size - 1 > 1:
+        raise InputError(
+            f"{fault} Correct it, pass --missing {cell!r} if it means no value, or read the column "
+            f"as names with --as-text {name!r}."
+        )
+    if 2 * max(read) >= size:
+        warn(f"{fault} It was read as text. If such cells mean no value, pass --missing {cell!r}.")
+
+
+def _settle(raw: Snapshot, guesses: Mapping[str, Guess], request: Request, custom: Custom) -> None:
+    """Where two notations read a column differently, follow the file's other columns, or ask."""
+    assuming = {
+        name: guess for name, guess in guesses.items() if guess.left and guess.left[0].answer
+    }
+    rivals = {
+        name: replace(
+            guess, options=tuple(n for n in guess.left if n.contradicts(guess.left[0].answer))
+        )
+        for name, guess in assuming.items()
+    }
+    _sift(raw, rivals, request)
+    proven = {guess.left[0].answer for name, guess in assuming.items() if not rivals[name].left}
+    tests = {name: partial(guesses[name].differ, r.left[0]) for name, r in rivals.items() if r.left}
+    for name, (row, cell) in _search(raw, tests, request).items():
+        guess, rival = guesses[name], rivals[name].left[0]
+        backed = [notation for notation in (guess.left[0], rival) if notation.answer in proven]
+        if len(backed) == 1:
+            guess.left = backed
+        elif not _is_feature(name, request):
+            guess.left = []
+        else:
+            _ask(f"{cell!r} in row {row} of column {name!r}", cell, rival.answer, custom, raw.name)
+
+
+def _ask(place: str, cell: str, answer: Answer | None, custom: Custom, table: str) -> None:
+    option = answer[0] if answer else ""
+    if option != "decimal" or not custom.point_is_usual:
+        choices = " or ".join(f"--{option} {value}" for value in _OPTIONS[option])
+        raise InputError(f"{place} of {table} can be read in two ways. Pass {choices}.")
+    if "," in cell:
+        warn(f"The comma of {place} was taken to mark thousands. If not, pass --decimal comma.")
+
+
+def _report_units(name: str, guess: Guess) -> None:
+    if guess.left and guess.what == "numbers" and guess.sample.str.ends_with("%").any():
+        warn(f"Column {name!r} holds percentages, which were read as written: 12% is 12.")
+
+
+def _convert(guesses: Mapping[str, Guess], request: Request, frame: pl.DataFrame) -> pl.DataFrame:
+    def convert(texts: pl.Series) -> pl.Series:
+        guess = guesses[texts.name]
+        if guess.left and guess.left[0] is not notations.CODE:
+            notation = guess.left[0]
+            return notation.parse(guess.present(texts)).cast(notation.dtype).alias(texts.name)
+        name = loose(texts.name)
+        if name in request.verbatim and name not in request.expect:
+            return texts
+        texts = where(texts, ~texts.is_in(notations.MISSING_TEXT + request.reading.missing))
+        # macOS stores an accent as a character of its own.
+        return texts.str.normalize("NFC") if texts.str.contains(r"\p{Mn}").any() else texts
+
+    return pl.DataFrame([convert(texts) for texts in frame])

@@ -25,17 +25,10 @@ class Balance(Learner):
 
     def given_prior(self, spec: Spec) -> Floats | None:
         """The prior in class order, or None if it comes from the data."""
-        if self.prior == "data":
-            return None
-        if self.prior == "uniform":
-            return np.full(len(spec.classes), 1 / len(spec.classes))
-        prior = in_class_order(self.prior, spec, default=0.0)
-        if not prior.all() or abs(prior.sum() - 1) > 0.01:
-            raise InputError(
-                f"The prior must give a probability to each of {listing(spec.classes)}, "
-                "and they must sum to 1."
-            )
-        return np.asarray(prior / prior.sum())
+        return None if self.prior == "data" else prior_shares(self.prior, spec)
+
+    def assumed_prior(self, rows: Rows) -> Floats:
+        return super().assumed_prior(self.balanced(rows))
 
     def class_weighted(self, rows: Rows) -> Rows:
         if self.class_weight is None:
@@ -50,13 +43,29 @@ class Balance(Learner):
         return rows if prior is None else _with_shares(rows, prior)
 
 
+def prior_shares(prior: Literal["uniform"] | Mapping[Value, float], spec: Spec) -> Floats:
+    if prior == "uniform":
+        return np.full(len(spec.classes), 1 / len(spec.classes))
+    shares = in_class_order(prior, spec, default=0.0)
+    if not shares.all() or abs(shares.sum() - 1) > 0.01:
+        raise InputError(
+            f"The prior must give a probability to each of {listing(spec.classes)}, "
+            "and they must sum to 1."
+        )
+    return np.asarray(shares / shares.sum())
+
+
+def class_code(spec: Spec, label: Value) -> int:
+    code = spec.target.code(label)
+    if code >= len(spec.classes):
+        raise unknown("class", str(label), spec.classes)
+    return code
+
+
 def in_class_order(by_class: Mapping[Value, float], spec: Spec, default: float) -> Floats:
     numbers = np.full(len(spec.classes), default)
     for label, number in by_class.items():
-        code = spec.target.code(label)
-        if code >= len(numbers):
-            raise unknown("class", str(label), spec.classes)
-        numbers[code] = number
+        numbers[class_code(spec, label)] = number
     return numbers
 
 

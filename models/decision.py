@@ -5,7 +5,7 @@ row's result does not depend on the batch that it came in.
 """
 
 from collections.abc import Mapping
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -13,13 +13,11 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, mod
 
 from pilah.arrays import Array, Floats, Mask, Record
 from pilah.columns import Spec, Value
-from pilah.errors import InputError, listing, unknown
+from pilah.errors import InputError, listing
+from pilah.models.balance import ByClass, class_code, prior_shares
 from pilah.models.calibration import Calibration
 
-Prior = Literal["uniform"] | Mapping[Value, float]
 Costs = Mapping[Value, float | Mapping[Value, float]]
-
-_PRIOR_TOLERANCE = 0.011  # Thirds may be written as 0.33.
 
 
 class Decision(Record):
@@ -57,7 +55,7 @@ class Decision(Record):
         ):
             raise ValueError("the decision rule's positive class is not among the classes")
 
-    @cached_property
+    @property
     def prior_factors(self) -> tuple[float, ...] | None:
         if self.prior is None:
             return None
@@ -136,13 +134,13 @@ class Stakes(Record):
             )
         if self.threshold is not None:
             require_positive(positive, spec)
-        return Decision(**dict(decision) | changes | {"positive": positive})
+        return decision.model_copy(update=changes | {"positive": positive})
 
 
 class DecisionChanges(Stakes):
     """What can be changed after training, without fitting again."""
 
-    prior: Literal["uniform"] | dict[Value, float] | None = Field(
+    prior: Literal["uniform"] | ByClass | None = Field(
         None, description="The class shares to expect now: `uniform`, or class: probability."
     )
 
@@ -150,7 +148,7 @@ class DecisionChanges(Stakes):
         changed = super().over(decision, spec)
         if self.prior is None:
             return changed
-        return Decision(**dict(changed) | {"prior": _prior(self.prior, spec)})
+        return changed.model_copy(update={"prior": tuple(prior_shares(self.prior, spec).tolist())})
 
 
 class DecisionSettings(Stakes):
@@ -169,22 +167,17 @@ class DecisionSettings(Stakes):
 
     @model_validator(mode="after")
     def _one_threshold(self) -> Self:
-        aims = (self.threshold_for_precision, self.threshold_for_recall, self.threshold_for_cost)
-        if sum(map(bool, aims)) + (self.threshold is not None) > 1:
+        if sum(map(bool, self._aims)) + (self.threshold is not None) > 1:
             raise ValueError("give one threshold: a number, or for a precision, recall or cost")
         return self
 
     @property
+    def _aims(self) -> tuple[float | None, ...]:
+        return self.threshold_for_precision, self.threshold_for_recall, self.threshold_for_cost
+
+    @property
     def tunes_threshold(self) -> bool:
-        aims = (self.threshold_for_precision, self.threshold_for_recall, self.threshold_for_cost)
-        return any(aims)
-
-
-def class_code(spec: Spec, label: Value) -> int:
-    code = spec.target.code(label)
-    if code >= len(spec.classes):
-        raise unknown("class", str(label), spec.classes, f"the target {spec.target.name!r}")
-    return code
+        return any(self._aims)
 
 
 def positive_class(spec: Spec, label: Value | None, decision: Decision) -> int | None:
@@ -203,7 +196,7 @@ def require_positive(positive: int | None, spec: Spec) -> int:
     return positive
 
 
-def _cost_matrix(costs: Costs, spec: Spec) -> list[list[float]]:
+def _cost_matrix(costs: Costs, spec: Spec) -> tuple[tuple[float, ...], ...]:
     matrix = 1 - np.eye(len(spec.classes))
     for label, row in costs.items():
         actual = class_code(spec, label)
@@ -212,22 +205,7 @@ def _cost_matrix(costs: Costs, spec: Spec) -> list[list[float]]:
                 matrix[actual, class_code(spec, decided)] = cost
         else:
             matrix[actual] *= row
-    return [[cost + 0.0 for cost in row] for row in matrix.tolist()]
-
-
-def _prior(prior: Prior, spec: Spec) -> list[float]:
-    """One class may be left out, and takes the rest."""
-    classes = len(spec.classes)
-    if isinstance(prior, str):
-        return [1 / classes] * classes
-    given = {class_code(spec, label): share for label, share in prior.items()}
-    rest = 1 - sum(given.values()) if len(given) == classes - 1 else 0.0
-    shares = [given.get(code, rest) for code in range(classes)]
-    if min(shares) <= 0 or abs(sum(shares) - 1) > _PRIOR_TOLERANCE:
-        raise InputError(
-            f"The prior needs a share above 0 for each of {listing(spec.classes)}, summing to 1."
-        )
-    return [share / sum(shares) for share in shares]
+    return tuple(map(tuple, matrix.tolist()))
 
 
 def _first_greatest(merits: list[Floats]) -> Array:

@@ -67,14 +67,15 @@ def significantly_worse(new: Fitted, new_rows: Rows, live: Fitted, live_rows: Ro
         live_rows.map(partial(_losses, live), live.features),
         strict=True,
     )
-    sums = np.zeros(4, object)
+    rows = total = squares = 0
+    live_total = 0.0
     for ours, theirs in pairs:
         steps = np.rint((ours - theirs) * _LOSS_STEPS).astype(np.int64)
-        sums += len(steps), int(steps.sum()), int((steps**2).sum()), float(theirs.sum())
-    rows, total, squares, live_total = sums
+        rows, live_total = rows + len(steps), live_total + theirs.sum()
+        total, squares = total + int(steps.sum()), squares + int((steps**2).sum())
     if rows < 2 or total <= 0:
         return None
-    error = sqrt((squares - total**2 / rows) / (rows - 1) / rows)
+    error = sqrt((squares * rows - total**2) / (rows - 1) / rows**2)
     if (p_value := t_test(total / rows, error, rows - 1)) >= LEVEL:
         return None
     return (

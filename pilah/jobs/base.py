@@ -1,9 +1,10 @@
 """The settings that every job shares."""
 
+import os
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar, get_origin
 
-from pydantic import ByteSize, Field
+from pydantic import ByteSize, Field, model_validator
 
 from pilah.arrays import Record
 
@@ -20,6 +21,18 @@ class Job(Record):
     cluster: str | None = Field(
         None, description="The address of a Dask scheduler, or `local` to start one."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_write(cls, given: Any) -> Any:
+        """Accept a path for text, and one name for a list of them: `key="id"`."""
+        if not isinstance(given, dict):
+            return given
+        values = {n: os.fspath(v) if isinstance(v, os.PathLike) else v for n, v in given.items()}
+        for name, field in cls.model_fields.items():
+            if get_origin(field.annotation) is tuple and isinstance(values.get(name), str):
+                values[name] = (values[name],)
+        return values
 
     def part(self, settings: type[Part]) -> Part:
         """The fields that this job inherits from one group of settings."""

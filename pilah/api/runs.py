@@ -1,5 +1,6 @@
 """Keeping the record of a run while it happens."""
 
+import os
 import platform
 import re
 import time
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from pilah.errors import InputError, PilahError
@@ -18,6 +20,7 @@ from pilah.workspace import RunRecord, Workspace
 from pilah.workspace.runs import Status, new_run_id
 
 _LIBRARIES = ("pilah", "polars", "duckdb", "pyarrow", "numpy", "numba", "prefect", "scikit-learn")
+_TABLES = ("source", "test", "output")
 _URL_PASSWORD = re.compile(r"(?<=://)[^\s@]*:[^\s@]*(?=@)")
 _NAMED_SECRET = re.compile(
     r"(?i)([?&;][\w-]*(?:password|secret|token|signature|key)[\w-]*=)[^&;\s]+"
@@ -60,7 +63,7 @@ def recorded(kind: str, job: Job) -> Iterator[Run]:
     collected: list[str] = []
     try:
         with collecting() as collected:
-            run = Run(new_run_id(now), workspace, now, job.model_dump(mode="json"), collected)
+            run = Run(new_run_id(now), workspace, now, _config(job), collected)
             try:
                 yield run
             except BaseException as error:
@@ -92,6 +95,16 @@ def redact(value: Any) -> Any:
     if isinstance(value, str):
         return _NAMED_SECRET.sub(r"\1***", _URL_PASSWORD.sub("***", value))
     return value
+
+
+def _config(job: Job) -> dict[str, Any]:
+    """The job's settings, with its tables named so that they are found from any folder."""
+    config = job.model_dump(mode="json")
+    for name in _TABLES:
+        if config.get(name) and "://" not in config[name]:
+            # Joined as text, which keeps a trailing slash and a table's name as they are.
+            config[name] = os.path.join(Path.cwd(), os.path.expanduser(config[name]))  # noqa: PTH111, PTH118
+    return config
 
 
 def _write(run: Run, kind: str, error: BaseException | None = None) -> None:

@@ -40,7 +40,7 @@ class Holdout(Record):
     """How a version's test rows were chosen, to tell later which rows it never trained on."""
 
     rule: str
-    """A digest. Runs that share it give each row the same draw."""
+    """Runs that share it give each row the same draw."""
     share: float
     """Rows whose draw is below this were held out."""
 

@@ -1,6 +1,7 @@
 """One immutable record for each run, whether it succeeded or not."""
 
 import secrets
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,6 +11,7 @@ from pydantic import AwareDatetime
 
 from pilah.arrays import Record
 from pilah.errors import InputError, listing
+from pilah.notices import warn
 from pilah.workspace.files import write_atomically
 from pilah.workspace.formats import Format
 
@@ -39,6 +41,15 @@ class RunRecord(Record):
     details: dict[str, Any]
     """Whatever else the kind of job keeps."""
 
+    def concerns(self, model: str) -> bool:
+        """Whether it made or used this version, or any version of this name."""
+        return self.model is not None and model in (self.model, self.model.partition("@")[0])
+
+    def summary(self, details: bool = False) -> dict[str, Any]:
+        """The record as commands print it."""
+        fields = self.model_dump(exclude={"id"} if details else {"id", "details"})
+        return {"run_id": self.id, **fields}
+
 
 def new_run_id(started_at: datetime) -> str:
     return f"{started_at:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
@@ -62,6 +73,14 @@ class RunStore:
     def read(self, run_id: str) -> RunRecord:
         with _FORMAT.read(self._path(run_id)) as fields:
             return RunRecord.model_validate(fields)
+
+    def readable(self) -> Iterator[RunRecord]:
+        """Newest first. One bad file draws a warning, and does not hide the others."""
+        for run_id in self.ids():
+            try:
+                yield self.read(run_id)
+            except InputError as error:
+                warn(str(error))
 
     def find(self, reference: str) -> RunRecord:
         """The run with this id, or the only one whose id starts or ends with it, or `latest`."""

@@ -61,6 +61,15 @@ def review(verdict: Verdict, counts: Mapping[Value | None, int]) -> Verdict:
     return verdict
 
 
+def left_out(verdicts: Mapping[str, Verdict]) -> list[str]:
+    """A sentence for each reason why columns are not features."""
+    reasons: dict[str, list[str]] = {}
+    for name, verdict in verdicts.items():
+        if verdict.kind is None:
+            reasons.setdefault(verdict.reason, []).append(name)
+    return [f"Left out {listing(names)}: {reason}." for reason, names in reasons.items()]
+
+
 def sampled_column(sample: pl.Series, kind: ColumnKind, expression: str | None) -> Column:
     """A continuous or text column, with the sample's histogram for drift checks."""
     name = type_name(sample.dtype) or "String"

@@ -229,11 +229,7 @@ def _by_time(
 
 
 def _report_left_out(verdicts: dict[str, survey.Verdict]) -> None:
-    left_out: dict[str, list[str]] = {}
-    for name, verdict in verdicts.items():
-        if verdict.kind is None:
-            left_out.setdefault(verdict.reason, []).append(name)
-    messages = [f"Left out {listing(names)}: {reason}." for reason, names in left_out.items()]
+    messages = survey.left_out(verdicts)
     if not any(verdict.kind for verdict in verdicts.values()):
         raise InputError(" ".join(["No column is left to learn from.", *messages]))
     for message in messages:

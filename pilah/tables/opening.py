@@ -25,13 +25,13 @@ def open_table(
     expect: Mapping[str, pl.DataType] = MappingProxyType({}),
     verbatim: Sequence[str] = (),
     needed: Sequence[str] | None = None,
-    ignore: Sequence[str] = (),
+    nominal: Sequence[str] = (),
 ) -> Source:
     """Open a path, a polars or pandas frame, an Arrow table or a DuckDB relation.
 
     Files of text are typed by their content, except that the columns in `expect` take a model's
-    types and those in `verbatim` keep their spelling. Columns outside `needed` may be left out,
-    and no cell of those in `ignore` is a fault.
+    types, those in `verbatim` keep their spelling, and so do those in `nominal` apart from the
+    marks of a missing cell. Columns outside `needed` may be left out.
     """
     if isinstance(data, Source):
         return data
@@ -42,7 +42,7 @@ def open_table(
         {loose(name): dtype for name, dtype in expect.items()},
         frozenset(map(loose, verbatim)),
         None if needed is None else frozenset(map(loose, needed)),
-        frozenset(map(loose, ignore)),
+        frozenset(map(loose, nominal)),
     )
     location = parse_location(data) if isinstance(data, str | os.PathLike) else None
     if reading.query is not None and (location is None or location.format != "duckdb"):

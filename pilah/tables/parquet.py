@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from pilah.columns.names import loose
+from pilah.columns.values import nameless
 from pilah.errors import InputError, listing
 from pilah.resources import Threads
 from pilah.tables.filesystem import expand, reaching
@@ -49,15 +50,15 @@ class Conformed:
         present = [spellings[name] for name in names if name in spellings]
         coded = [spellings[name] for name in names if name in self.coded and name in spellings]
         frame = from_arrow(self.stored.read(present, coded)) if present else pl.DataFrame()
-        return pl.DataFrame([self._column(frame, name) for name in names])
+        return pl.DataFrame({name: self._column(frame, name) for name in names})
 
     def _column(self, frame: pl.DataFrame, name: str) -> pl.Series:
         dtype = pl.Categorical() if name in self.coded else self.types[name]
         if name not in self.member.spellings:
-            constant = pl.Series(name, [self.member.partition.get(name)])
+            constant = pl.Series([self.member.partition.get(name)])
             return _typed(constant, dtype).new_from_index(0, self.height)
-        cells = frame.get_column(self.member.spellings[name]).alias(name)
-        return widen(cells, dtype, self.member.file.path)
+        cells = nameless(frame.get_column(self.member.spellings[name]))
+        return widen(name, cells, dtype, self.member.file.path)
 
 
 class ParquetSource(Source):

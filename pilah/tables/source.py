@@ -27,7 +27,7 @@ class Request:
     expect: dict[str, pl.DataType] = field(default_factory=dict)
     verbatim: frozenset[str] = frozenset()
     needed: frozenset[str] | None = None
-    ignore: frozenset[str] = frozenset()
+    nominal: frozenset[str] = frozenset()
 
     def wanted(self, names: Collection[str]) -> list[str]:
         """The columns to read: at least one, so that the rows can be counted."""

@@ -41,7 +41,7 @@ def unify(schemas: Mapping[str, pl.Schema]) -> tuple[pl.Schema, dict[str, dict[s
     return pl.Schema(types), spellings
 
 
-def widen(cells: pl.Series, dtype: pl.DataType, path: str) -> pl.Series:
+def widen(name: str, cells: pl.Series, dtype: pl.DataType, path: str) -> pl.Series:
     """One file's cells in the common type, or an error if that would change any."""
     if cells.dtype == dtype:
         return cells
@@ -54,7 +54,7 @@ def widen(cells: pl.Series, dtype: pl.DataType, path: str) -> pl.Series:
     changed = cells.filter(wide.cast(cells.dtype, strict=False).ne_missing(cells))
     if len(changed):
         raise InputError(
-            f"Column {cells.name!r} holds {changed[0]} in {path}, which {dtype}, its type in other "
+            f"Column {name!r} holds {changed[0]} in {path}, which {dtype}, its type in other "
             "files, cannot hold exactly. Write it with one type."
         )
     return wide

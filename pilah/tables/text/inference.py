@@ -6,8 +6,8 @@ from functools import partial
 
 import polars as pl
 
-from pilah.columns import find_column
 from pilah.columns.names import loose
+from pilah.columns.values import nameless
 from pilah.errors import InputError
 from pilah.notices import warn
 from pilah.tables.source import Request
@@ -61,18 +61,15 @@ class Guess:
 def type_columns(raw: Snapshot, request: Request, custom: Custom) -> Snapshot:
     """The same rows, typed. Their cells must be stripped, with null for an empty one."""
     names = raw.schema.names()
-    as_text = {
-        find_column(name, names, raw.name)
-        for name in request.reading.as_text
-        if _read(name, request)
-    }
+    for name in request.reading.as_text:
+        raw.find(name)
     stride = max(1, raw.height // _SAMPLE_ROWS)
     samples = [
         part.read(names).gather_every(stride, -part.offset % stride)
         for part in raw.parts(request.resources.rows_per_part(len(names)))
     ]
     guesses = {
-        cells.name: _guess(_some(cells, raw), cells.name in as_text, request, custom)
+        cells.name: _guess(loose(cells.name), _some(cells, raw), request, custom)
         for cells in pl.concat([raw.schema.to_frame(), *samples], rechunk=True)
     }
     _sift(raw, guesses, request)
@@ -86,10 +83,6 @@ def type_columns(raw: Snapshot, request: Request, custom: Custom) -> Snapshot:
     return stage(map(convert, _frames(raw, names)), request)
 
 
-def _read(name: str, request: Request) -> bool:
-    return request.needed is None or loose(name) in request.needed
-
-
 def _frames(raw: Snapshot, names: list[str]) -> Iterator[pl.DataFrame]:
     yield raw.schema.to_frame()
     yield from raw.frames(names)
@@ -97,25 +90,27 @@ def _frames(raw: Snapshot, names: list[str]) -> Iterator[pl.DataFrame]:
 
 def _some(sample: pl.Series, raw: Snapshot) -> pl.Series:
     """The sample's cells or, in a sparse column that it has all but missed, the first ones."""
-    cells = sample.drop_nulls()
+    cells = nameless(sample).drop_nulls()
     if len(sample) == raw.height or len(cells.filter(~cells.is_in(notations.MISSING_VALUE))) >= 20:
         return cells
     cells = cells.clear()
     for frame in raw.frames([sample.name]):
-        found = frame.to_series().drop_nulls()
+        found = nameless(frame.to_series()).drop_nulls()
         cells = cells.append(found.filter(~found.is_in(notations.MISSING_VALUE)))[:_SAMPLE_ROWS]
     return cells
 
 
-def _guess(sample: pl.Series, as_text: bool, request: Request, custom: Custom) -> Guess:
-    name, reading = loose(sample.name), request.reading
+def _guess(name: str, sample: pl.Series, request: Request, custom: Custom) -> Guess:
+    reading = request.reading
     missing = notations.MISSING_VALUE + reading.missing
     values = sample.filter(~sample.is_in(missing))
     expected = request.expect.get(name)
-    if as_text:
+    if name in map(loose, reading.as_text):
         return Guess(values, missing, "text", ())
     if expected is None and name in request.verbatim:
         return Guess(sample, (), "text", notations.EXACT if len(sample) else ())
+    if expected is None and name in request.nominal:
+        return Guess(values, missing, "text", notations.EXACT if len(values) else ())
     what, options = _by_shape(values) if expected is None else _by_type(expected)
     if custom.plain_is_certain:
         options = tuple(replace(n, answer=None) if n is notations.FLOAT else n for n in options)
@@ -158,7 +153,7 @@ def _sift(raw: Snapshot, guesses: Mapping[str, Guess], request: Request) -> None
             if guess.left:
                 tests[name] = partial(guess.unread, guess.left[0])
         evidence = {
-            name: pl.concat([evidence[name], pl.Series(name, [cell])])
+            name: pl.concat([evidence[name], pl.Series([cell])])
             for name, (_, cell) in _search(raw, tests, request).items()
         }
 
@@ -172,14 +167,14 @@ def _search(
         if not (pending := [name for name in tests if name not in found]):
             break
         for texts in part.read(pending):
-            if len(rows := tests[texts.name](texts).arg_true()):
+            if len(rows := tests[texts.name](nameless(texts)).arg_true()):
                 found[texts.name] = (part.offset + rows[0] + 1, texts[rows[0]])
     return found
 
 
 def _is_feature(name: str, request: Request) -> bool:
     """Whether a misread would reach a model. Other columns fall back to text without a word."""
-    return loose(name) in request.expect if request.expect else loose(name) not in request.ignore
+    return not request.expect or loose(name) in request.expect
 
 
 def _explain_misfit(raw: Snapshot, name: str, guess: Guess, request: Request) -> None:
@@ -241,16 +236,15 @@ def _report_units(name: str, guess: Guess) -> None:
 
 
 def _convert(guesses: Mapping[str, Guess], request: Request, frame: pl.DataFrame) -> pl.DataFrame:
-    def convert(texts: pl.Series) -> pl.Series:
-        guess = guesses[texts.name]
+    def convert(name: str, texts: pl.Series) -> pl.Series:
+        guess = guesses[name]
         if guess.left and guess.left[0] is not notations.CODE:
             notation = guess.left[0]
-            return notation.parse(guess.present(texts)).cast(notation.dtype).alias(texts.name)
-        name = loose(texts.name)
-        if name in request.verbatim and name not in request.expect:
+            return notation.parse(guess.present(texts)).cast(notation.dtype)
+        if loose(name) in request.verbatim and loose(name) not in request.expect:
             return texts
         texts = where(texts, ~texts.is_in(notations.MISSING_TEXT + request.reading.missing))
         # macOS stores an accent as a character of its own.
         return texts.str.normalize("NFC") if texts.str.contains(r"\p{Mn}").any() else texts
 
-    return pl.DataFrame([convert(texts) for texts in frame])
+    return pl.DataFrame([convert(t.name, nameless(t)).alias(t.name) for t in frame])

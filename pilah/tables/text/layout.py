@@ -137,8 +137,8 @@ def _cells(
     for frame in _without_footer(map(_without_blanks, frames), layout, request.name):
         _check_fields(frame, layout, height, request.name)
         height += frame.height
-        stripped = (frame.to_series(places[name]).str.strip_chars().alias(name) for name in wanted)
-        yield pl.DataFrame([where(cells, cells != "") for cells in stripped])
+        stripped = {name: frame.to_series(places[name]).str.strip_chars() for name in wanted}
+        yield pl.DataFrame({name: where(cells, cells != "") for name, cells in stripped.items()})
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:

@@ -4,13 +4,14 @@ The table is exact until it has too many distinct scores. It then drops low bits
 score until it is small. The outcome depends only on the set of scores, never on the batches.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from pilah.arrays import Floats, Ints, Mask, Record
+from pilah.arrays import Array, Floats, Ints, Mask, Record
 
 LIFT_SHARE = 0.1
 _CURVE_POINTS = 200
@@ -30,55 +31,80 @@ class Curve(Record):
     precision: tuple[float, ...]
 
 
-def count_scores(scores: Floats, positive: Mask) -> pl.DataFrame:
-    """The rows with each `word`: a key that sorts as the score does, then a bit for positives."""
-    # Doubles are as fine near 1 as near 0 once the upper half is mirrored, which is exact.
-    bits = np.abs(np.minimum(scores, 1 - np.minimum(scores, 1))).view(np.int64)
-    keys = np.where(scores < 0.5, bits, 2 * _HALF - bits).view(np.uint64)
-    words = pl.DataFrame({"word": keys << np.uint64(1) | positive})
-    return words.group_by("word").agg(rows=pl.len().cast(pl.Int64))
+class Run(NamedTuple):
+    """Distinct words in ascending order, and the rows that have each.
+
+    A word is a key that sorts as the score does, then one bit that is set for a positive row.
+    Scores are mostly distinct, so sorting them is several times faster than a group-by.
+    """
+
+    words: Array
+    rows: Ints
+
+    @classmethod
+    def of(cls, scores: Floats, positive: Mask) -> "Run":
+        # Doubles are as fine near 1 as near 0 once the upper half is mirrored, which is exact.
+        bits = np.abs(np.minimum(scores, 1 - np.minimum(scores, 1))).view(np.int64)
+        keys = (_HALF + (bits - _HALF) * np.where(scores < 0.5, 1, -1)).view(np.uint64)
+        return cls(*np.unique(keys << 1 | positive, return_counts=True))
+
+    @classmethod
+    def merged(cls, runs: "Sequence[Run]", dropped_bits: int) -> "Run":
+        """The sum of the runs, with the lowest bits of every key cleared."""
+        if len(runs) == 1 and not dropped_bits:
+            return runs[0]
+        words, rows = map(np.concatenate, zip(*runs, strict=True))
+        words &= (2**64 - 2 ** (dropped_bits + 1)) | 1
+        order = np.argsort(words, kind="stable")  # Which merges sorted stretches in one pass.
+        words = words[order]
+        last = _last_of_each(words)
+        return cls(words[last], np.diff(rows[order].cumsum()[last], prepend=0))
+
+    def bits_to_drop(self, room: int) -> int:
+        """The fewest key bits whose loss leaves at most `room` words."""
+        sides = [self.words[self.words & 1 == side] >> 1 for side in (0, 1)]
+        # Two neighbours stay apart for as long as their highest differing bit is kept.
+        differences = np.sort(np.concatenate([keys[1:] ^ keys[:-1] for keys in sides]))
+        gaps_allowed = room - sum(len(keys) > 0 for keys in sides)
+        return int(differences[-gaps_allowed - 1]).bit_length()
 
 
 @dataclass
 class ScoreTable:
-    """Adds up the tables of `count_scores` in bounded memory."""
+    """Adds up runs in bounded memory."""
 
     capacity: int
-    """The most entries that are kept exactly."""
+    """The most words that are kept exactly."""
     dropped_bits: int = 0
-    tables: list[pl.DataFrame] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
 
-    def add(self, table: pl.DataFrame) -> None:
-        self.tables.append(_drop(table, self.dropped_bits) if self.dropped_bits else table)
-        if sum(map(len, self.tables[1:])) > self._room:
+    def add(self, run: Run) -> None:
+        self.runs.append(run)
+        if sum(len(waiting.words) for waiting in self.runs[1:]) > self._room:
             self._merge()
 
     def absorb(self, other: "ScoreTable") -> None:
-        if other.dropped_bits > self.dropped_bits:
-            self.dropped_bits = other.dropped_bits
-            self.tables = [_drop(table, self.dropped_bits) for table in self.tables]
-        for table in other.tables:
-            self.add(table)
+        self.dropped_bits = max(self.dropped_bits, other.dropped_bits)
+        for run in other.runs:
+            self.add(run)
 
     @property
     def _room(self) -> int:
         return self.capacity // _COARSER if self.dropped_bits else self.capacity
 
     def _merge(self) -> None:
-        table = _summed(pl.concat(self.tables)) if len(self.tables) > 1 else self.tables[0]
-        if len(table) > self._room:
-            words, room = np.sort(table["word"].to_numpy()), self.capacity // _COARSER
-            self.dropped_bits = _bits_to_drop(words, room)
-            table = _drop(table, self.dropped_bits)
-        self.tables = [table]
+        run = Run.merged(self.runs, self.dropped_bits)
+        if len(run.words) > self._room:
+            self.dropped_bits = run.bits_to_drop(self.capacity // _COARSER)
+            run = Run.merged([run], self.dropped_bits)
+        self.runs = [run]
 
     def ranking(self) -> "Ranking":
         self._merge()
-        table = self.tables[0].sort("word", descending=True)
-        words, rows = table["word"].to_numpy(), table["rows"].to_numpy()
-        keys, positive = (words >> np.uint64(1)).view(np.int64), words & np.uint64(1) > 0
-        last = np.append(keys[1:] != keys[:-1], True)
-        found, taken = (rows * positive).cumsum()[last], rows.cumsum()[last]
+        words, rows = (array[::-1] for array in self.runs[0])
+        keys = (words >> 1).view(np.int64)
+        last = _last_of_each(keys)
+        found, taken = (rows * (words & 1 > 0)).cumsum()[last], rows.cumsum()[last]
         return Ranking(keys[last], found.astype(np.float64), taken.astype(np.float64))
 
 
@@ -141,23 +167,5 @@ class Ranking:
         return Curve(label=label, **{k: tuple(v.round(6).tolist()) for k, v in points.items()})
 
 
-def _mask(bits: int) -> int:
-    """Clears a word's lowest key bits, and keeps its positive bit."""
-    return (2**64 - 2 ** (bits + 1)) | 1
-
-
-def _drop(table: pl.DataFrame, bits: int) -> pl.DataFrame:
-    return _summed(table.with_columns(pl.col("word") & pl.lit(_mask(bits), pl.UInt64)))
-
-
-def _summed(table: pl.DataFrame) -> pl.DataFrame:
-    return table.group_by("word").agg(pl.col("rows").sum())
-
-
-def _bits_to_drop(words: np.ndarray, room: int) -> int:
-    """The fewest key bits whose loss leaves at most `room` of these sorted words."""
-    sides = [words[words & np.uint64(1) == side] >> np.uint64(1) for side in (0, 1)]
-    # Two neighbours stay apart for as long as their highest differing bit is kept.
-    differences = np.sort(np.concatenate([keys[1:] ^ keys[:-1] for keys in sides]))
-    gaps_allowed = room - sum(len(keys) > 0 for keys in sides)
-    return int(differences[-gaps_allowed - 1]).bit_length()
+def _last_of_each(ordered: Array) -> Ints:
+    return np.append(np.flatnonzero(ordered[1:] != ordered[:-1]), len(ordered) - 1)

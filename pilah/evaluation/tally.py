@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pilah.arrays import Floats, Ints
+from pilah.arrays import Floats, Ints, Mask
 from pilah.columns import Batch, Value
 from pilah.errors import InputError
 from pilah.evaluation.metrics import (
@@ -25,7 +25,7 @@ from pilah.evaluation.metrics import (
     overall_metrics,
     ratio,
 )
-from pilah.evaluation.ranking import Curve, ScoreTable, count_scores
+from pilah.evaluation.ranking import Curve, Run, ScoreTable
 from pilah.models.decision import positive_class
 from pilah.models.fitted import Fitted, Scored
 from pilah.models.losses import UNIT, brier_losses, fixed_point, log_losses
@@ -127,10 +127,11 @@ def _tally(fitted: Fitted, positive: int | None, batch: Batch) -> Tally:
     tally = Tally.empty(classes, positive)
     for block, scored in scored_blocks(fitted, batch):
         labels, posteriors, decided = block.labels, scored.posteriors, scored.decided
-        cells = np.bincount(labels.astype(np.int64) * classes + decided, minlength=classes**2)
-        tally.confusion += cells.reshape(classes, classes)
+        cells = pl.DataFrame({"cell": labels.astype(np.uint32) * classes + decided})
+        cell, count = cells.group_by("cell").len().to_numpy().T
+        tally.confusion.flat[cell] += count
         for code, table in tally.scores.items():
-            table.add(count_scores(posteriors[code], labels == code))
+            table.add(Run.of(posteriors[code], labels == code))
         tally.sums["log_loss"] += _sum(log_losses(posteriors, labels))
         brier = brier_losses(posteriors, labels)
         tally.sums.update(brier=_sum(brier), squared_brier=_sum(brier**2))
@@ -155,11 +156,13 @@ def _cost_scale(fitted: Fitted) -> float:
     return float(np.abs(fitted.decision.cost_matrix(len(fitted.spec.classes))).max()) or 1.0
 
 
-def _bin(sums: Counter[Any], stated: Floats, true: np.ndarray) -> None:
-    rows = pl.DataFrame({"stated": fixed_point(stated), "true": true})
-    place = (pl.col("stated") * _CALIBRATION_BINS // UNIT).clip(0, _CALIBRATION_BINS - 1)
-    for counts in rows.group_by(bin=place).agg(pl.all().sum(), rows=pl.len()).to_dicts():
-        sums.update({(counts["bin"], name): counts[name] for name in ("rows", "stated", "true")})
+def _bin(sums: Counter[Any], stated: Floats, true: Mask) -> None:
+    places = np.minimum((stated * _CALIBRATION_BINS).astype(np.uint8), _CALIBRATION_BINS - 1)
+    rows = pl.DataFrame({"cell": places * 2 + true, "stated": fixed_point(stated)})
+    for cell, total, count in rows.group_by("cell").agg(pl.sum("stated"), pl.len()).iter_rows():
+        place, came_true = divmod(cell, 2)
+        added = {"rows": count, "stated": total, "true": count * came_true}
+        sums.update({(place, name): amount for name, amount in added.items()})
 
 
 def _calibration(sums: Counter[Any]) -> list[CalibrationBin]:

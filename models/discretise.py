@@ -1,5 +1,6 @@
 """Cutting continuous columns into ranges once, before a model is built."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Literal, get_args
 
@@ -28,12 +29,19 @@ def static_cuts(rows: Rows, method: Method, bins: int) -> dict[str, Floats]:
     if not names:
         return {}
     if method == "width":
-        extremes = np.array(list(rows.map(_extremes, names)))
-        spans = zip(extremes[:, :, 0].min(axis=0), extremes[:, :, 1].max(axis=0), strict=True)
-        return {name: _even_cuts(*span, bins) for name, span in zip(names, spans, strict=True)}
+        return {name: _even_cuts(*span, bins) for name, span in spans(rows, names).items()}
     sample = rows.select(names).sample(min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // len(names), 5_000)))
     cut = partial(_cut, sample.load(), len(rows.spec.classes), method, bins)
     return dict(zip(names, sample.resources.workers.map(cut, names), strict=True))
+
+
+def spans(rows: Rows, names: Sequence[str]) -> dict[str, tuple[float, float]]:
+    """Each continuous column's least and greatest cell, or (inf, -inf) if it has none."""
+    found = zip(*rows.map(_extremes, names), strict=True)
+    return {
+        name: (float(min(low for low, _ in parts)), float(max(high for _, high in parts)))
+        for name, parts in zip(names, found, strict=True)
+    }
 
 
 def _extremes(batch: Batch) -> list[tuple[float, float]]:

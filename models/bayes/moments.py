@@ -41,7 +41,7 @@ class Moments:
     @property
     def means(self) -> Floats:
         centres, units = _frames(self.columns)
-        return centres + self.offsets * units
+        return _scaled(centres / 2 + _scaled(self.offsets / 2, units), 2.0)
 
     def deviations(self, *, sample: bool = True, pooled: bool = False) -> Floats:
         """Standard deviations: over n - 1 if `sample`, and the same for all classes if `pooled`.
@@ -58,7 +58,7 @@ class Moments:
         # One outlier can make the overall variance huge, but not the spread of the middle cells.
         robust = np.array([[1.0 if len(column.edges) > 1 else np.inf] for column in self.columns])
         floor = _FLOOR * np.minimum(overall, robust.reshape(-1, 1))
-        return np.sqrt(np.maximum(variances, floor)) * _frames(self.columns)[1]
+        return _scaled(np.sqrt(np.maximum(variances, floor)), _frames(self.columns)[1])
 
     def varying(self) -> "Moments":
         """Without the columns that hold one value or none, which say nothing about the class."""
@@ -156,6 +156,12 @@ def _product_sums(
             low = np.rint((low - high) * grid)
             sums[:, 0 if pooled else label] += high @ high.T, high @ low.T, low @ low.T
     return sums
+
+
+@np.errstate(over="ignore")
+def _scaled(numbers: Floats, factors: Floats | float) -> Floats:
+    """The products, kept finite: some tables mark an unknown with the largest double."""
+    return np.nan_to_num(numbers * factors)
 
 
 def _total(by_class: Floats) -> Floats:

@@ -65,7 +65,9 @@ def mass(criterion: int, counts: Ints) -> float:
 
 
 @step
-def sides_mass(criterion: int, left: Ints, passed: Ints, total: Ints, moved: Ints, by: int) -> float:
+def sides_mass(
+    criterion: int, left: Ints, passed: Ints, total: Ints, moved: Ints, by: int
+) -> float:
     """The mass of `left` plus that of `total - passed`, after `by × moved` changes sides.
 
     With `passed` equal to `left` this is a binary split. With more rows in it, it is a lower

@@ -51,6 +51,17 @@ class Cells(NamedTuple):
     weights: Ints
 
 
+@kernel
+def row_groups(segments: Segments, classes: int, height: int) -> Array:
+    """Each row's group: node × classes + class. Rows in no segment get one node past the last."""
+    nodes = len(segments.starts) - 1
+    groups = np.full(height, nodes * classes, np.uint32)
+    for node in range(nodes):
+        for entry in segments.entries[segments.starts[node] : segments.starts[node + 1]]:
+            groups[row_of(entry)] = node * classes + label_of(entry)
+    return groups
+
+
 def group_counts(
     groups: Array, group_count: int, columns: Sequence[Array], widths: Sequence[int], weights: Ints
 ) -> list[pl.DataFrame]:
@@ -94,7 +105,7 @@ def merge_counts(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
 
 
 def counted_cells(counts: pl.DataFrame, nodes: int, classes: int, width: int) -> Cells:
-    """Cells from the keys of `group_counts`, where a group is node × classes + class."""
+    """Cells from the keys of `group_counts` over `row_groups`."""
     keys, weights = counts["key"].to_numpy(), counts["weight"].to_numpy()
     order = np.argsort(keys)
     node, label, codes = np.unravel_index(keys[order], (nodes + 1, classes, width))

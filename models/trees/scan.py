@@ -84,8 +84,10 @@ def scan(
         while first < len(entries) and entries[first] >> RANK_SHIFT == MISSING_RANK:
             progress.missing[node, label_of(entries[first])] += weight_at(weights, entries[first])
             first += 1
-        if first < len(entries) and found[node, MASS] > contest.margin[node]:
-            _scan_node(contest, node, entries[first:], values, weights, progress, ahead, found[node])
+        if first < len(entries):
+            _scan_node(
+                contest, node, entries[first:], values, weights, progress, ahead, found[node]
+            )
 
 
 @step

@@ -21,4 +21,6 @@ def readable_midpoints(low: Floats, high: Floats) -> Floats:
         digits = np.maximum(np.ceil(-np.log10((high - low) * _SLACK)), 1)
         scale = 10.0 ** np.minimum(digits, _EXACT_POWERS)
         rounded = np.round(middle * scale) / scale + 0.0
-    return np.where((low <= rounded) & (rounded < high) & (digits <= _EXACT_POWERS), rounded, middle)
+    return np.where(
+        (low <= rounded) & (rounded < high) & (digits <= _EXACT_POWERS), rounded, middle
+    )

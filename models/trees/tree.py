@@ -97,10 +97,7 @@ class Tree(ShareClassifier):
     @cached_property
     def levels(self) -> list[slice]:
         """The nodes at each depth."""
-        levels = [slice(0, 1)]
-        while (end := levels[-1].stop) < len(self.fanout):
-            levels.append(slice(end, int(self.first_child[end - 1] + self.fanout[end - 1])))
-        return levels
+        return levels_of(self.fanout)
 
     @cached_property
     def sizes(self) -> Floats:
@@ -198,3 +195,11 @@ class Tree(ShareClassifier):
             for child in reversed(self.children(node)):
                 pending.append((child, merge([*path, self.condition(child)])))
         return rules
+
+
+def levels_of(fanout: Ints) -> list[slice]:
+    """The nodes at each depth of a tree in breadth-first order."""
+    levels, ends = [slice(0, 1)], np.cumsum(fanout) + 1
+    while (start := levels[-1].stop) < len(fanout):
+        levels.append(slice(start, int(ends[start - 1])))
+    return levels

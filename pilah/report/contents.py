@@ -1,22 +1,21 @@
 """What there is to show of a model, as small tables that any medium can lay out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
-from pilah.columns import Column, Spec
-from pilah.models.conditions import Condition, Range
+from pilah.columns import Spec
+from pilah.models.conditions import Condition
 from pilah.models.fitted import Fitted
 from pilah.models.trees.tree import Tree
-from pilah.models.views import Bell, Exhibit, Lookup, RuleList, Scorecard, Term, Words
+from pilah.models.views import Exhibit, RuleList
 from pilah.report import phrases
 from pilah.report.origins import Origins
 from pilah.report.outline import Outline, decided
 
 View = TypeVar("View")
-_WORDS_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -49,14 +48,29 @@ def headline(fitted: Fitted) -> str:
         facts += [phrases.counted(tree.leaf_count, "leaf", "leaves"), f"depth {tree.depth:,}"]
     if rule_list := view_of(fitted, RuleList):
         facts.append(phrases.counted(len(rule_list.rules), "rule"))
-    return f"{fitted.recipe.kind} model of {phrases.plain(fitted.spec.target.name)}: {', '.join(facts)}"
+    target = phrases.plain(fitted.spec.target.name)
+    return f"{fitted.recipe.kind} model of {target}: {', '.join(facts)}"
 
 
 def notes(fitted: Fitted) -> list[str]:
     """The choices made in fitting, and the derived columns that a reader must know."""
     read = (fitted.spec[name] for name in fitted.features)
     derived = [f"{column.name} is {column.expression}" for column in read if column.expression]
-    return [phrases.plain(note) for note in (*fitted.notes, *derived)]
+    return [phrases.plain(note) for note in (*fitted.notes, *derived, *_decision_notes(fitted))]
+
+
+def _decision_notes(fitted: Fitted) -> Iterator[str]:
+    """How the answer can differ from the commonest class in the counts that are shown."""
+    decision = fitted.decision
+    if decision.threshold is not None and decision.positive is not None:
+        positive = phrases.quoted(fitted.spec.classes[decision.positive])
+        yield f"It answers {positive} from a probability of {decision.threshold:.4g} up."
+    elif decision.costs is not None:
+        yield "It answers with the class that has the least expected cost."
+    if decision.calibration:
+        yield "Its probabilities are calibrated, so they differ from the shares shown."
+    if decision.reject is not None:
+        yield f"It marks a row for review if no class reaches a probability of {decision.reject:g}."
 
 
 def outline_rules(outline: Outline, listed: int | None = None) -> Iterator[ShownRule]:
@@ -84,6 +98,10 @@ def list_rules(
         yield ShownRule(conditions, classes[label], rows, rows / total, confidence)
 
 
+def starred(rules: Iterable[ShownRule]) -> bool:
+    return any(text.endswith(phrases.STAR) for rule in rules for text in rule.conditions)
+
+
 def ranked_importances(fitted: Fitted) -> list[tuple[str, float]]:
     return sorted(fitted.classifier.importances().items(), key=lambda item: -item[1])
 
@@ -94,11 +112,7 @@ def importances(fitted: Fitted) -> list[Exhibit]:
 
 
 def parameters(fitted: Fitted) -> list[Exhibit]:
-    """The model's own tables or, if it has none, those of its scorecard."""
-    own, scorecard = views_of(fitted, Exhibit), view_of(fitted, Scorecard)
-    if scorecard and not own:
-        own = _scorecard_tables(scorecard, fitted.classifier.spec)
-    return [*own, *fitted.preparation.exhibits(fitted.spec)]
+    return [*views_of(fitted, Exhibit), *fitted.preparation.exhibits(fitted.spec)]
 
 
 def abridged(exhibit: Exhibit, most: int) -> Exhibit:
@@ -110,34 +124,5 @@ def abridged(exhibit: Exhibit, most: int) -> Exhibit:
     return Exhibit(exhibit.title, exhibit.header, (*exhibit.rows[:most], ending))
 
 
-def bin_texts(term: Lookup, column: Column) -> list[str]:
-    """The value or the range behind each of a term's points."""
-    if term.cuts is None:
-        return [phrases.quoted(text) for text in column.texts]
-    bounds = [-np.inf, *term.cuts.tolist(), np.inf]
-    spans = (Range(column.name, *bounds[at : at + 2]) for at in range(len(bounds) - 1))
-    return [phrases.usual_text(span, column) or "" for span in spans]
-
-
 def _texts(conditions: tuple[Condition, ...], spec: Spec, listed: int | None) -> tuple[str, ...]:
     return tuple(phrases.condition_text(condition, spec, listed) for condition in conditions)
-
-
-def _scorecard_tables(scorecard: Scorecard, spec: Spec) -> list[Exhibit]:
-    base = Exhibit("Points to start with", ("", *spec.classes), (("", *scorecard.base.tolist()),))
-    return [base, *(_term_table(term, spec) for term in scorecard.terms)]
-
-
-def _term_table(term: Term, spec: Spec) -> Exhibit:
-    header = ("", *spec.classes)
-    match term:
-        case Bell():
-            rows = (("mean", *term.means.tolist()), ("deviation", *term.deviations.tolist()))
-            return Exhibit(f"{term.column}: normal density, weight {term.weight:.3g}", header, rows)
-        case Words():
-            telling = np.argsort(-np.ptp(term.points, axis=0), kind="stable")[:_WORDS_SHOWN]
-            words = tuple((term.words[at], *term.points[:, at].tolist()) for at in telling)
-            return Exhibit(f"{term.column}: points for the most telling words", header, words)
-        case Lookup():
-            bins = zip(bin_texts(term, spec[term.column]), term.points.T.tolist(), strict=False)
-            return Exhibit(f"{term.column}: points", header, tuple((b, *p) for b, p in bins))

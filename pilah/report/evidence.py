@@ -10,6 +10,8 @@ import polars as pl
 from pilah.arrays import Array, Floats
 from pilah.columns import Batch, Column
 from pilah.models.base import ShareClassifier
+from pilah.models.bayes.scorecard import term_points
+from pilah.models.bayes.words import occurrences
 from pilah.models.fitted import Fitted, Scored
 from pilah.models.views import Scorecard, Words
 from pilah.report import phrases
@@ -140,8 +142,6 @@ class _Points(_Evidence):
         self._terms = scorecard.terms
 
     def _weigh(self, batch: Batch, decided: Array, rival: Array) -> Floats:
-        from pilah.models.bayes.scorecard import term_points
-
         return np.array([_lead(term_points(term, batch), decided, rival) for term in self._terms])
 
     def _describe(self, place: int, cells: Array, favoured: Array, other: Array) -> pl.Series:
@@ -208,22 +208,15 @@ def _number_texts(column: Column, cells: Floats) -> pl.Series:
 
 def _telling_words(term: Words, cells: Array, favoured: Array, other: Array) -> pl.Series:
     """The two words of each cell that most favour its class."""
-    from pilah.models.bayes.words import tokens
-
-    words = pl.DataFrame({"word": pl.Series(cells.tolist(), dtype=pl.String)}).select(
-        pl.int_range(pl.len()).alias("row"), tokens(pl.col("word")).list.unique().alias("word")
-    )
-    known = pl.DataFrame({"word": term.words}, {"word": pl.String}).with_row_index("code")
-    found = words.explode("word", empty_as_null=False).join(known, "word")
-    rows, codes = found["row"].to_numpy(), found["code"].to_numpy()
+    rows, codes = occurrences(cells, term.words)
     with np.errstate(invalid="ignore"):
         lead = term.points[favoured[rows], codes] - term.points[other[rows], codes]
+    words = pl.Series(term.words).gather(codes)
     best = (
-        found.with_columns(lead=pl.Series(lead, nan_to_null=True))
+        pl.DataFrame({"row": rows, "word": words, "lead": lead}, nan_to_null=True)
         .filter(pl.col("lead") > 0)
-        .sort("lead", "code", descending=[True, False])
+        .sort("lead", "word", descending=[True, False])
         .group_by("row")
-        .agg(('"' + pl.col("word") + '"').head(2).str.join(" and "))
+        .agg(('"' + pl.col("word") + '"').unique(maintain_order=True).head(2).str.join(" and "))
     )
-    joined = words.select("row").join(best, "row", "left", maintain_order="left")
-    return joined["word"].fill_null("its words")
+    return pl.repeat("its words", len(cells), eager=True).scatter(best["row"], best["word"])

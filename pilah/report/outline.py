@@ -3,8 +3,11 @@
 The model keeps every leaf, since their probabilities still rank rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
+from heapq import heappop, heappush
+from itertools import count
+from math import inf
 
 import numpy as np
 
@@ -20,6 +23,7 @@ from pilah.report.origins import Origins
 class Branch:
     """A displayed node. One without children stands for `leaves` leaves of the model."""
 
+    node: int
     condition: Condition | None
     counts: Floats
     label: int
@@ -52,13 +56,13 @@ class Outline:
         self._merging = not every_leaf and len(np.unique(self._labels[held])) > 1
         self.root = self._build()
 
-    def walk(self, max_depth: int | None = None) -> Iterator[tuple[Branch, int, bool]]:
+    def walk(self, opened: Container[Branch] | None = None) -> Iterator[tuple[Branch, int, bool]]:
         """Each branch from top to bottom, with its depth and whether it is its parent's last."""
         pending = [(self.root, 0, True)]
         while pending:
             branch, depth, last = pending.pop()
             yield branch, depth, last
-            if depth != max_depth:
+            if opened is None or branch in opened:
                 children = enumerate(reversed(branch.children))
                 pending.extend((child, depth + 1, place == 0) for place, child in children)
 
@@ -72,18 +76,19 @@ class Outline:
             if not branch.children:
                 yield above[depth], branch
 
-    def top(self, most: int) -> set[Branch]:
-        """The branches to open so that about `most` leaves show, those with most rows first."""
+    def top(self, leaves: float = inf, max_depth: int | None = None) -> set[Branch]:
+        """The branches to open so that about this many leaves show, those with most rows first."""
         opened: set[Branch] = set()
-        shown = 1
-        closed = [self.root] if self.root.children else []
+        shown, ties = 1, count()
+        closed = [(0.0, next(ties), 0, self.root)]
         while closed:
-            branch = max(closed, key=lambda candidate: candidate.size)
-            closed.remove(branch)
-            if shown + len(branch.children) - 1 <= most or not opened:
+            *_, depth, branch = heappop(closed)
+            fits = shown + len(branch.children) - 1 <= leaves or not opened
+            if branch.children and fits and depth != max_depth:
                 shown += len(branch.children) - 1
                 opened.add(branch)
-                closed.extend(child for child in branch.children if child.children)
+                for child in branch.children:
+                    heappush(closed, (-child.size, next(ties), depth + 1, child))
         return opened
 
     def test(self, branch: Branch, listed: int | None = phrases.LISTED_VALUES) -> str:
@@ -122,12 +127,12 @@ class Outline:
         counts = tree.counts[node]
         if not children:
             share = float(tree.shares[node, label])
-            return Branch(condition, counts, label, 1, share, share, uniform=True)
+            return Branch(node, condition, counts, label, 1, share, share, uniform=True)
         if self._merging and all(c.uniform and c.label == children[0].label for c in children):
             return _fused(children, condition)
         leaves = sum(child.leaves for child in children)
         shown = _merge_siblings(children) if self._merging else children
-        return Branch(condition, counts, label, leaves, 0, 1, uniform=False, children=shown)
+        return Branch(node, condition, counts, label, leaves, 0, 1, uniform=False, children=shown)
 
 
 def decided(fitted: Fitted, shares: Floats) -> Array:

@@ -12,7 +12,7 @@ from pilah.report.exhibits import as_text
 from pilah.report.outline import Outline
 
 _DEEPEST_INDENT = 24
-_TABLE_ROWS = 40
+_TABLE_ROWS = 500
 
 
 def describe(fitted: Fitted, max_depth: int | None = None, every_leaf: bool = False) -> str:
@@ -31,13 +31,18 @@ def describe(fitted: Fitted, max_depth: int | None = None, every_leaf: bool = Fa
 
 def rules_text(fitted: Fitted, every_leaf: bool = False) -> str:
     """IF-THEN rules with one condition per column, and every value of every set."""
+    parts = [_rules(fitted, every_leaf), as_text(fitted.preparation.exhibits(fitted.spec))]
+    return "\n\n".join(filter(None, parts))
+
+
+def _rules(fitted: Fitted, every_leaf: bool) -> str:
     if rule_list := view_of(fitted, RuleList):
         return _ordered(contents.list_rules(fitted, rule_list))
     if tree := view_of(fitted, Tree):
         outline = Outline(fitted, tree, every_leaf)
         rules = list(contents.outline_rules(outline))
         lines = [_rule_text(rule, "IF", "ALWAYS") for rule in rules]
-        return _with_notes(lines, outline.notes(_starred(rules)))
+        return _with_notes(lines, outline.notes(contents.starred(rules)))
     raise InputError(
         f"A {fitted.recipe.kind} model has no rules. Show it as text, or train a tree or "
         "--model rules."
@@ -47,7 +52,7 @@ def rules_text(fitted: Fitted, every_leaf: bool = False) -> str:
 def tree_text(outline: Outline, max_depth: int | None = None) -> str:
     lines, starred = [], False
     stems: list[str] = []
-    for branch, depth, last in outline.walk(max_depth):
+    for branch, depth, last in outline.walk(outline.top(max_depth=max_depth)):
         stems[depth:] = ["" if depth == 0 else "   " if last else "│  "]
         # Past some depth an indent is unreadable, and the text would grow as its square.
         indent = "".join(stems[: min(depth, _DEEPEST_INDENT)])
@@ -60,7 +65,7 @@ def tree_text(outline: Outline, max_depth: int | None = None) -> str:
             lines.append(f"{indent}{fork}{test} → {answer}")
         else:
             hidden = f" … {branch.leaves:,} leaves below" if depth == max_depth else ""
-            lines.append(f"{indent}{fork}{test}: {answer}{hidden}")
+            lines.append(f"{indent}{fork}{test}: {answer} [{branch.node}]{hidden}")
     return _with_notes(lines, outline.notes(starred))
 
 
@@ -72,7 +77,7 @@ def _ordered(shown: Iterable[ShownRule]) -> str:
     ]
     width = len(str(len(lines)))
     numbered = [f"{number:>{width}}. {line}" for number, line in enumerate(lines, 1)]
-    return _with_notes(numbered, [phrases.STAR_NOTE] * _starred(rules))
+    return _with_notes(numbered, [phrases.STAR_NOTE] * contents.starred(rules))
 
 
 def _rule_text(rule: ShownRule, opening: str, unconditional: str) -> str:
@@ -83,10 +88,6 @@ def _rule_text(rule: ShownRule, opening: str, unconditional: str) -> str:
     if rule.confidence is not None:
         facts.append(f"confidence {phrases.percent(rule.confidence)}")
     return f"{premise} {rule.label}  ({'; '.join(filter(None, [*facts, rule.spread]))})"
-
-
-def _starred(rules: Iterable[ShownRule]) -> bool:
-    return any(text.endswith(phrases.STAR) for rule in rules for text in rule.conditions)
 
 
 def _with_notes(lines: list[str], notes: list[str]) -> str:

@@ -1,0 +1,75 @@
+"""A model as SQL, given out only after it has agreed with the scorer."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from pilah.errors import InputError, unknown
+from pilah.models.fitted import Fitted
+from pilah.notices import collecting, progress
+from pilah.report.sql.dialects import DIALECTS, refusal
+from pilah.report.sql.probes import probe_rows
+from pilah.report.sql.statement import select_statement
+from pilah.tables.database import engine, reason
+
+DialectName = Literal["duckdb", "postgresql"]
+
+TOLERANCE = 1e-9
+_TIE = 1e-12
+
+
+def to_sql(fitted: Fitted, table: str, dialect: DialectName = "duckdb") -> str:
+    """One SELECT that returns the table's columns, `prediction` and the probabilities."""
+    if dialect not in DIALECTS:
+        raise unknown("dialect", dialect, DIALECTS)
+    statement = select_statement(fitted, table, DIALECTS[dialect])
+    progress("Checking the query against the scorer")
+    rows = probe_rows(fitted)
+    if problem := disagreement(fitted, rows, _answers(fitted, rows)):
+        raise refusal(problem)
+    return statement
+
+
+def disagreement(fitted: Fitted, rows: pl.DataFrame, answers: pl.DataFrame) -> str | None:
+    """The first row, in words, whose answer in the query's last columns is not the scorer's."""
+    try:
+        with collecting():  # Odd rows draw warnings that are not about the user's data.
+            scored = fitted.score(fitted.encode(rows))
+    except InputError as error:
+        return f"the rows made up to check it could not be scored ({error})"
+    classes, reviews = len(scored.posteriors), fitted.decision.reject is not None
+    label, *columns = answers.get_columns()[-1 - classes - reviews :]
+    probabilities = np.array([column.cast(pl.Float64).to_numpy() for column in columns[:classes]])
+    wrong = ~(np.abs(probabilities - scored.posteriors) <= TOLERANCE).all(axis=0)
+    # Where the last bits of an exponential settle a tie, either side of it is right.
+    decided, decision = fitted.spec.target.encode(label), fitted.decision
+    rounded = (np.abs(probabilities - scored.posteriors) <= _TIE).all(axis=0)
+    expected = np.where(rounded, decision.decide(probabilities), scored.decided)
+    wrong |= (decided != scored.decided) & (decided != expected)
+    if reviews:
+        wrong |= columns[-1].to_numpy() != decision.doubtful(probabilities)
+    if not wrong.any():
+        return None
+    row = int(wrong.argmax())
+    return (
+        f"on the row {rows.row(row, named=True)} the query answers {label[row]!r} with "
+        f"{probabilities[:, row].tolist()}, but the scorer answers "
+        f"{fitted.spec.classes[scored.decided[row]]!r} with {scored.posteriors[:, row].tolist()}"
+    )
+
+
+def _answers(fitted: Fitted, rows: pl.DataFrame) -> pl.DataFrame:
+    import duckdb
+
+    if len({name.lower() for name in rows.columns}) < rows.width:
+        raise refusal("two of its columns differ only in letter case, which DuckDB ignores")
+    statement = select_statement(fitted, "probes", DIALECTS["duckdb"])
+    with engine() as connection:
+        # An odd zone shows up any answer that would depend on the session's.
+        connection.execute("SET TimeZone = 'Pacific/Chatham'; SET enable_external_access = false")
+        try:
+            connection.register("probes", rows)
+            return connection.sql(statement).pl()
+        except duckdb.Error as error:
+            raise refusal(f"DuckDB cannot run the query ({reason(error)})") from error

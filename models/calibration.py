@@ -27,7 +27,7 @@ class Calibration(Record):
 
     def weights(self, posteriors: Floats) -> Floats:
         """The calibrated posteriors, before they are made to sum to 1."""
-        return np.array(self.factors)[:, None] * (posteriors + self.floor) ** self.power
+        return np.asarray(np.array(self.factors)[:, None] * (posteriors + self.floor) ** self.power)
 
 
 def calibrate(posteriors: Floats, labels: Array, weights: Floats) -> Calibration:

@@ -44,7 +44,7 @@ class Decision(Record):
 
     def check(self, classes: int) -> None:
         """Refuse a stored rule that does not fit a model with this many classes."""
-        factors = self.calibration and self.calibration.factors
+        factors = self.calibration.factors if self.calibration else None
         per_class = [factors, self.prior, self.costs, *(self.costs or ())]
         if self.trained_prior or self.prior:
             per_class.append(self.trained_prior)
@@ -82,7 +82,7 @@ class Decision(Record):
     def risks(self, posteriors: Floats) -> Floats:
         """The expected cost of deciding each class."""
         costs = self.cost_matrix(len(posteriors))
-        return reduce(np.add, map(np.multiply.outer, costs, posteriors))
+        return np.asarray(reduce(np.add, map(np.multiply.outer, costs, posteriors)))
 
     def risk(self, posteriors: Floats, decided: Array) -> Floats:
         """The expected cost of each row's decision."""

@@ -68,6 +68,7 @@ class Evaluation(Record):
     error_rate: float
     error_rate_interval: tuple[float, float]
     training_error_rate: float | None = None
+    """Filled in by training, which has those rows."""
     baseline_accuracy: float
     """That of always answering with the commonest class in training."""
     balanced_accuracy: float

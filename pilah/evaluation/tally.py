@@ -63,10 +63,8 @@ class Tally:
             table.absorb(other.scores[code])
 
 
-def evaluate(
-    fitted: Fitted, rows: Rows, positive: Value | None = None, training: Rows | None = None
-) -> Evaluation:
-    """The model's metrics on these rows, each counted once, and its error on `training` rows."""
+def evaluate(fitted: Fitted, rows: Rows, positive: Value | None = None) -> Evaluation:
+    """The model's metrics on these rows, each counted once."""
     classes = fitted.spec.classes
     code = positive_class(fitted.spec, positive, fitted.decision)
     total = Tally.empty(len(classes), code)
@@ -86,7 +84,6 @@ def evaluate(
         **overall_metrics(total.confusion),
         **{name: defined_mean(getattr(each, name) for each in judged) for name in _OF_EACH_CLASS},
         **_decision_metrics(fitted, total),
-        training_error_rate=None if training is None else error_rate(fitted, training),
         baseline_accuracy=per_class[commonest].rows / height,
         positive=None if code is None else classes[code],
         log_loss=log_loss,
@@ -101,25 +98,12 @@ def evaluate(
     )
 
 
-def error_rate(fitted: Fitted, rows: Rows) -> float:
-    """The share of rows decided wrongly, for a fraction of what `evaluate` costs."""
-    wrong, heights = zip(*rows.map(partial(_mistakes, fitted), fitted.features), strict=True)
-    return float(sum(wrong) / sum(heights))
-
-
 def scored_blocks(fitted: Fitted, batch: Batch) -> Iterator[tuple[Batch, Scored]]:
     """The batch a block at a time, so that many classes do not multiply its memory."""
     size = _CELLS_PER_BLOCK // max(len(fitted.spec.classes), 4)
     for start in range(0, batch.height, size):
         block = batch.take(slice(start, start + size))
         yield block, fitted.score(block)
-
-
-def _mistakes(fitted: Fitted, batch: Batch) -> tuple[int, int]:
-    blocks = scored_blocks(fitted, batch)
-    return sum(
-        int((scored.decided != block.labels).sum()) for block, scored in blocks
-    ), batch.height
 
 
 def _tally(fitted: Fitted, positive: int | None, batch: Batch) -> Tally:

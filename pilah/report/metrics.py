@@ -7,6 +7,8 @@ from pilah.evaluation.gate import LEVEL
 from pilah.evaluation.selection import Leaderboard, Standing
 from pilah.models.views import Exhibit
 
+Lines = tuple[tuple[str | int, ...], ...]
+
 _WIDEST_CONFUSION = 12
 _MOST_CONFUSIONS_LISTED = 15
 _UNDEFINED = "undefined"
@@ -89,7 +91,7 @@ def confusion(result: Evaluation) -> Exhibit:
     """The matrix or, where that would be too wide to read, its largest mistakes."""
     labelled = list(zip(result.classes, result.confusion, strict=True))
     if len(result.classes) <= _WIDEST_CONFUSION:
-        rows = tuple((label, *counts) for label, counts in labelled)
+        rows: Lines = tuple((label, *counts) for label, counts in labelled)
         return Exhibit("Confusion matrix", ("actual ↓ predicted →", *result.classes), rows)
     mistakes = [
         (actual, decided, count)
@@ -103,7 +105,7 @@ def confusion(result: Evaluation) -> Exhibit:
 
 def per_class(result: Evaluation) -> Exhibit:
     metrics = ["precision", "recall", "f1", *["roc_auc"] * (len(result.classes) > 2)]
-    rows = tuple(
+    rows: Lines = tuple(
         (each.label, each.rows, *(metric_text(name, getattr(each, name)) for name in metrics))
         for each in result.per_class
     )

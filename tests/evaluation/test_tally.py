@@ -131,10 +131,9 @@ def test_costs_and_review_are_reported():
     assert (evaluation.review_rate, evaluation.unreviewed_accuracy) == (0.5, 0.5)
 
 
-def test_training_error_and_the_baseline_stand_beside_the_test_error():
-    model, training = echoed([0.1, 0.1, 0.1, 0.1], [0, 0, 0, 1])
-    evaluation = evaluate(model, echoed([0.9, 0.1], [1, 1])[1], training=training)
-    assert (evaluation.training_error_rate, evaluation.error_rate) == (0.25, 0.5)
+def test_the_baseline_is_the_commonest_class_in_training():
+    model, _ = echoed([0.1, 0.1, 0.1, 0.1], [0, 0, 0, 1])
+    evaluation = evaluate(model, echoed([0.9, 0.1], [1, 1])[1])
     assert evaluation.baseline_accuracy == 0
 
 

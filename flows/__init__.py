@@ -4,10 +4,11 @@ Each is written as a plain function in its own module, and becomes a flow when i
 for here. A run that no server tracks calls the function, and so never imports Prefect.
 """
 
-import os
 from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from pilah.tasks import switch_off_usage_reports
 
 if TYPE_CHECKING:
     from prefect import Flow
@@ -22,10 +23,7 @@ _FLOWS = {
     "pipeline": ("experiment", "run {job.title}"),
 }
 
-# Prefect reads these when it is imported, and otherwise reports usage to its makers.
-os.environ.setdefault("DO_NOT_TRACK", "1")
-os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
-os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
+switch_off_usage_reports()
 
 
 def body(name: str) -> Callable[[Any], Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, Literal
 
 from pilah import flows
 from pilah.errors import PilahError
@@ -12,9 +12,12 @@ from pilah.notices import warn
 from pilah.tasks.runtime import tracked
 from pilah.workspace import Workspace
 
+Tracking = bool | Literal["embedded"] | None
+"""None uses a server if one is found, true starts the embedded one otherwise, and false uses
+none. `embedded` passes over any server but the workspace's own."""
 
-def launch(name: str, job: Job, tracking: bool | None = None) -> Any:
-    """Run a flow. With `tracking`, on the embedded server if need be; without, on none."""
+
+def launch(name: str, job: Job, tracking: Tracking = None) -> Any:
     with _connection(Workspace.at(job.workspace), tracking) as connected:
         return (getattr(flows, name) if connected else flows.body(name))(job)
 
@@ -25,8 +28,8 @@ def subflow(name: str, job: Job) -> Any:
 
 
 @contextmanager
-def _connection(workspace: Workspace, tracking: bool | None) -> Iterator[bool]:
-    server = None if tracking is False else find_server(workspace)
+def _connection(workspace: Workspace, tracking: Tracking) -> Iterator[bool]:
+    server = find_server(workspace) if tracking in (None, True) else None
     if not (server or tracking):
         yield False
         return

@@ -17,6 +17,7 @@ from pilah.notices import logger
 from pilah.tasks.runtime import tracked
 
 _DRAIN_SECONDS = 30
+_CONSOLE_LEVEL = "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"
 
 # Progress goes to the log of the run that makes it.
 _run_log = APILogHandler()
@@ -77,8 +78,13 @@ def quiet() -> Iterator[None]:
     consoles = [each for each in logging.root.handlers if isinstance(each, PrefectConsoleHandler)]
     for console in consoles:
         console.addFilter(wanted)
+    # Processes started in the block, such as Dask workers, read this.
+    inherited = _CONSOLE_LEVEL in os.environ
+    os.environ.setdefault(_CONSOLE_LEVEL, "CRITICAL")
     try:
         yield
     finally:
+        if not inherited:
+            del os.environ[_CONSOLE_LEVEL]
         for console in consoles:
             console.removeFilter(wanted)

@@ -4,6 +4,8 @@ Importing Prefect takes longer than a small job does, so nothing here imports it
 has shown that it is already loaded.
 """
 
+import inspect
+import operator
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -48,17 +50,39 @@ class Step(Generic[Parameters, Result]):
         calls = list(zip(*iterables, strict=True))
         if workers is None or not workers.remote:
             # Each call already keeps every core busy.
-            return [_call(self, arguments) for arguments in calls]
-        return list(workers.map(partial(_call, self.fn), calls))
+            return [self(*arguments) for arguments in calls]
+        work = [partial(self.run, *arguments) for arguments in calls]
+        if tracked():
+            from pilah.tasks.spreading import spread
+
+            return spread(
+                self._task_of, list(zip(map(self._name_of, calls), work, strict=True)), workers
+            )
+        return list(workers.map(operator.call, work))
+
+    def run(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        """Call the function without making a task run of it."""
+        return self.fn(*args, **kwargs)
+
+    def __reduce__(self) -> str:
+        """A step travels to a worker as its name."""
+        return self.fn.__qualname__
+
+    def _name_of(self, arguments: tuple[Any, ...]) -> str:
+        return self.run_name.format(**inspect.signature(self.fn).bind(*arguments).arguments)
 
     @cached_property
     def task(self) -> "Task[..., Any]":
+        return self._task_of(self.fn, self.run_name)
+
+    def _task_of(self, function: Callable[..., Any], run_name: str) -> "Task[..., Any]":
         from prefect import Task
         from prefect.cache_policies import NO_CACHE
 
         return Task(
-            self.fn,
-            task_run_name=self.run_name,
+            function,
+            name=self.fn.__name__,
+            task_run_name=run_name,
             cache_policy=NO_CACHE,
             persist_result=False,
             retries=len(_RETRY_DELAYS),
@@ -97,7 +121,3 @@ def emit(event: str, payload: Mapping[str, Any]) -> None:
             {"prefect.resource.id": f"pilah.model.{name}", "prefect.resource.name": name},
             payload=to_jsonable_python(dict(payload), inf_nan_mode="null"),
         )
-
-
-def _call(function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
-    return function(*arguments)

@@ -18,6 +18,7 @@ from pilah.resources import Threads
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_CONNECT_SECONDS = 10
 _WAIT_SECONDS = 30
 _QUEUED_PER_THREAD = 2
 
@@ -34,12 +35,12 @@ class DaskWorkers:
         running: deque[Future[Any]] = deque()
         for item in items:
             # As one callable, so that Dask does not search the item for keys of its own.
-            call = partial(_with_warnings, function, item)
+            call = partial(with_warnings, partial(function, item))
             running.append(self.client.submit(call, pure=False))
             if len(running) > self.count * _QUEUED_PER_THREAD:
-                yield _result(running.popleft())
+                yield received(running.popleft())
         while running:
-            yield _result(running.popleft())
+            yield received(running.popleft())
 
     def __reduce__(self) -> tuple[type[Threads], tuple[()]]:
         """Work that was sent to a worker stays there, so that workers never wait on each other."""
@@ -52,9 +53,13 @@ def connected(address: str) -> Iterator[DaskWorkers]:
     with ExitStack() as stack:
         if address == "local":
             progress("Starting a local Dask cluster")
-            address = stack.enter_context(local_cluster()).scheduler_address
+            address = stack.enter_context(
+                local_cluster(max(pl.thread_pool_size(), 2))
+            ).scheduler_address
         try:
-            client = stack.enter_context(Client(address, timeout=10, set_as_default=False))
+            client = stack.enter_context(
+                Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            )
             client.wait_for_workers(1, _WAIT_SECONDS)
         except (OSError, ValueError) as error:
             raise InputError(
@@ -65,12 +70,12 @@ def connected(address: str) -> Iterator[DaskWorkers]:
 
 
 @contextmanager
-def local_cluster() -> Iterator[LocalCluster]:
-    """One process for each core, and at least two, reachable from this machine only."""
+def local_cluster(processes: int) -> Iterator[LocalCluster]:
+    """Worker processes of one thread each, reachable from this machine only."""
     with (
         dask.config.set({"distributed.worker.multiprocessing-method": "spawn"}),
         LocalCluster(
-            n_workers=max(pl.thread_pool_size(), 2),
+            n_workers=processes,
             threads_per_worker=1,
             host="127.0.0.1",
             dashboard_address=None,
@@ -83,12 +88,13 @@ def local_cluster() -> Iterator[LocalCluster]:
         yield cluster
 
 
-def _with_warnings(function: Callable[[Item], Result], item: Item) -> tuple[Result, list[str]]:
+def with_warnings(work: Callable[[], Result]) -> tuple[Result, list[str]]:
     with collecting() as warnings:
-        return function(item), warnings
+        return work(), warnings
 
 
-def _result(future: "Future[Any]") -> Any:
+def received(future: Any) -> Any:
+    """The result of `with_warnings` on a worker, with its warnings issued here."""
     try:
         result, warnings = future.result()
     except KilledWorker as error:

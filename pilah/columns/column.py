@@ -29,6 +29,8 @@ class Column(Record):
     type: str = "Float64"
     expression: str | None = None
     """Row-wise SQL over the source's columns, if the column is derived."""
+    operand_types: tuple[str, ...] = ()
+    """The type in training of each column that the expression reads, in order of mention."""
     values: tuple[Value, ...] = Field((), max_length=limits.DISTINCT_VALUES)
     origin: int = Field(0, gt=-(2**127), lt=2**127)
     """Subtracted from integers that a double could not otherwise tell apart."""
@@ -39,7 +41,8 @@ class Column(Record):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        named_type(self.type)
+        for name in (self.type, *self.operand_types):
+            named_type(name)
         if len(set(self.values)) != len(self.values):
             raise ValueError(f"column {self.name!r} repeats a value")
         if any(low >= high for low, high in pairwise(self.edges)):

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from pilah import limits
 from pilah.arrays import Record
-from pilah.columns import ColumnKind, Spec, Value, derived, survey
+from pilah.columns import Column, ColumnKind, Spec, Value, derived, survey
 from pilah.columns.names import find_column, loose
 from pilah.columns.numbers import to_numbers
 from pilah.columns.survey import Verdict
@@ -96,7 +96,7 @@ def split_table(table: Table, roles: Roles, split: Split, resources: Resources) 
     _report_left_out(verdicts)
     trained = dict(zip(target.values, seen.class_sizes.tolist(), strict=True))
     counted = target.model_copy(update={"counts": (*trained.values(), 0, 0)})
-    spec = Spec(target=counted, columns=tuple(columns))
+    spec = Spec(target=counted, columns=tuple(_with_operands(c, table) for c in columns))
 
     train = _rows(side, spec, seen.scale(), placed, resources)
     held_out = partial(_held_out, side, placed, resources)
@@ -118,6 +118,14 @@ def labelled_rows(
         (replace(part, read=partial(_read_bound, table.schema, part)), n) for part, n in placed
     ]
     return _rows(Side(column, Stratified(class_sizes, 0)), spec, Scale(), bound, resources)
+
+
+def _with_operands(column: Column, table: Table) -> Column:
+    if not column.expression:
+        return column
+    dtypes = (table.schema[table.find(name)] for name in derived.inputs(column.expression))
+    types = tuple(type_name(dtype) or "String" for dtype in dtypes)
+    return column.model_copy(update={"operand_types": types})
 
 
 def _settle(side: Side, look: Callable[[Side], Glimpse]) -> tuple[Side, Glimpse]:

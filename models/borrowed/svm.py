@@ -154,7 +154,7 @@ def _unseen_margins(machine: Any, examples: Examples, members: Mask) -> Floats:
 
 
 def _platt(margins: Floats, members: Mask, weights: Floats) -> tuple[float, float]:
-    """Logistic regression on targets just short of 0 and 1, so its slope is finite (Platt, 1999)."""
+    """Logistic regression on targets just short of 0 and 1, for a finite slope (Platt, 1999)."""
     inside, outside = weights[members].sum(), weights[~members].sum()
     targets = np.where(members, (inside + 1) / (inside + 2), 1 / (outside + 2))
     curve = scikit_learn("linear_model", "svm").LogisticRegression(C=1e6, tol=1e-8, max_iter=1000)

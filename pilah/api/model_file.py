@@ -1,16 +1,17 @@
 """A model as versioned JSON. It holds data only, and the same model gives the same bytes."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeInt, model_validator
 
 from pilah.arrays import Record
 from pilah.columns import Spec
+from pilah.errors import unknown
 from pilah.models.decision import Decision
 from pilah.models.fitted import Fitted, Recipe
 from pilah.models.preparation import Preparation
-from pilah.models.registry import dump_classifier, load_classifier
+from pilah.models.registry import KINDS, dump_classifier, load_classifier
 from pilah.workspace.formats import Format
 
 _FORMAT = Format("model", 1, "Restore it from a copy, or train the model again.")
@@ -25,6 +26,17 @@ class _Document(Record):
     preparation: Preparation
     classifier: dict[str, Any]
     decision: Decision
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        target = self.spec.target
+        if self.recipe.kind not in KINDS:
+            raise unknown("kind of model", self.recipe.kind, KINDS)
+        if not target.coded or not any(target.counts[: len(target.values)]):
+            raise ValueError("the target needs classes with training rows")
+        if len(self.prediction_counts) not in (0, len(target.values)):
+            raise ValueError("the predictions need one count for each class")
+        return self
 
 
 def dump_model(fitted: Fitted, key: tuple[str, ...], prediction_counts: tuple[int, ...]) -> bytes:

@@ -39,7 +39,7 @@ class Candidates(Record):
         None,
         ge=2,
         le=1_000,
-        description=f"Folds to cross-validate on. {_DEFAULT_FOLDS} if there are several candidates.",
+        description=f"Folds to cross-validate on; {_DEFAULT_FOLDS} with several candidates.",
     )
     rank_by: str = Field("brier", description="The metric that chooses among candidates.")
 

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from pilah.jobs.base import Job
 from pilah.models.decision import DecisionChanges
@@ -13,7 +13,7 @@ class ScoreSettings(DecisionChanges):
     """Where the scores go, what they hold and when a batch is stopped."""
 
     output: str = Field(
-        description="Where to write: FILE.duckdb::TABLE, a Parquet file, a Parquet FOLDER/ or a CSV."
+        description="Where to write: FILE.duckdb::TABLE, FILE.parquet, FOLDER/ or FILE.csv."
     )
     key: tuple[str, ...] = Field(
         (), description="The columns that identify a row. By default, the model's own key."
@@ -43,11 +43,9 @@ class ScoreSettings(DecisionChanges):
     drift_stop: PositiveFloat | None = Field(
         None, description="Write nothing if a column or the predictions reach this PSI."
     )
-    log_days: NonNegativeInt | None = Field(
-        None,
-        le=100_000,
-        description="Drop this model's score logs after so many days; 0 logs nothing new. "
-        "By default they are kept.",
+    log: bool = Field(True, description="Log keyed scores in the workspace, for `why` and `audit`.")
+    log_days: float | None = Field(
+        None, gt=0, le=100_000, description="Drop this model's older logs. By default all are kept."
     )
 
     @model_validator(mode="after")

@@ -37,7 +37,7 @@ def simplify(
     rules = _prune(rules, covers, price)
     while len(rules) > most:
         price = max(price * _PRICE_RISE, 0.1)
-        rules = _prune(rules, covers, price)
+        rules = _prune(rules, covers, price, fewest=most)
     return [rule.conditions for rule in rules]
 
 
@@ -106,20 +106,23 @@ def _relabel(rules: list[Draft], covers: Covers) -> tuple[list[Draft], list[Bits
     return kept, reaching
 
 
-def _prune(rules: list[Draft], covers: Covers, price: float) -> list[Draft]:
+def _prune(rules: list[Draft], covers: Covers, price: float, fewest: int = 1) -> list[Draft]:
     """Strike out rules and conditions, from the last rule up, until all pay their way."""
     while True:
         rules, reaching = _relabel(rules, covers)
-        kept = [rules[-1]]
+        kept, spare = [rules[-1]], len(rules) - fewest
         # The rows that the rules below the present one would get wrong.
         wrong = ~covers.classes[rules[-1].label]
 
         for rule, rows in zip(rules[-2::-1], reaching[-2::-1], strict=True):
             rule = _shorten(rule, covers, rows, wrong, price)
             cover = covers.of(rule.conditions)
-            if _saved(cover[None], rule.label, covers, rows, wrong)[0] > price * len(rule[0]):
-                kept.append(rule)
-                wrong = cover & ~covers.classes[rule.label] | ~cover & wrong
+            (saved,) = _saved(cover[None], rule.label, covers, rows, wrong)
+            if spare > 0 and saved <= price * len(rule.conditions):
+                spare -= 1
+                continue
+            kept.append(rule)
+            wrong = cover & ~covers.classes[rule.label] | ~cover & wrong
         if kept[::-1] == rules:
             return rules
         rules = kept[::-1]

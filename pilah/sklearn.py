@@ -26,7 +26,7 @@ except ModuleNotFoundError as error:
         "pilah.sklearn needs scikit-learn. Install it with: pip install 'pilah[sklearn]'"
     ) from error
 
-# ruff: noqa: N803, N806 - scikit-learn's callers pass X by name.
+# ruff: noqa: N803 - scikit-learn's callers pass X by name.
 
 __all__ = ["NaiveBayesClassifier", "TreeClassifier"]
 

@@ -123,7 +123,7 @@ class FillValue(Record):
         fits = source.coded and self.code < self.missing_code == source.missing_code
         _require(fits, "be filled with this value", source)
         counts = _recounted(source, self.apply(np.arange(source.bin_count)), source.bin_count)
-        return Column.model_validate(dict(source) | {"counts": counts})
+        return source.model_copy(update={"counts": counts})
 
     def apply(self, cells: Array) -> Array:
         return np.where(cells == self.missing_code, self.code, cells)
@@ -143,7 +143,7 @@ class FillNumber(Record):
         bins = np.arange(source.bin_count)
         bins[source.missing_code] = np.searchsorted(source.edges, self.number)
         counts = _recounted(source, bins, source.bin_count)
-        return Column.model_validate(dict(source) | {"counts": counts})
+        return source.model_copy(update={"counts": counts})
 
     def apply(self, cells: Array) -> Array:
         return np.where(np.isnan(cells), self.number, cells)

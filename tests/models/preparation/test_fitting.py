@@ -65,10 +65,13 @@ def test_weights_count_as_copies_when_imputing():
     assert (found["x"][-1], found["c"][-1]) == (9, "b")
 
 
-def test_an_imputed_date_is_described_as_a_date():
-    rows = rows_of({"d": [date(2024, 1, 1), date(2024, 1, 4), None], "y": list("aba")})
+def test_imputed_values_are_described_in_their_own_terms():
+    days = [date(2024, 1, 1), date(2024, 1, 4), None]
+    rows = rows_of({"d": days, "c": [True, True, None], "y": list("aba")})
     preparation, _ = PreparationSettings(impute="mean").fit(rows)
-    assert preparation.descriptions(rows.spec) == {"d": "d, or 2024-01-02 if missing"}
+    words = {"d": "d, or 2024-01-02 if missing", "c": "c, or true if missing"}
+    assert preparation.descriptions(rows.spec) == words
+    assert preparation.output_spec(rows.spec)["c"].counts == (3, 0, 0)
 
 
 @pytest.mark.parametrize(

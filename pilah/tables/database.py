@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 LOCK_WAIT_SECONDS = 30.0
 _LOCKED = re.compile(r"Could not set lock|file handle conflict|used by another process")
 _HOLDER = re.compile(r"(?:held|open) in\s+(.+?\(PID \d+\))")
+_UNNAMED = {True: "another process", False: "a connection in this process"}
 
 
 def quote_name(name: str) -> str:
@@ -78,7 +79,7 @@ def _attach(connection: "DuckDBPyConnection", statement: str, file: Path) -> Non
             if not _LOCKED.search(str(error)):
                 raise InputError(f"Cannot open {file} with DuckDB. {reason(error)}") from error
             named = _HOLDER.search(str(error))
-            holder = named[1] if named else "another connection"
+            holder = named[1] if named else _UNNAMED[isinstance(error, duckdb.IOException)]
             if time.monotonic() >= deadline:
                 raise TransientError(
                     f"{file} is still locked by {holder} after {LOCK_WAIT_SECONDS:g} s. "

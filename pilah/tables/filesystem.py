@@ -41,7 +41,11 @@ def _s3(key: str, secret: str, region: str, endpoint: str, token: str | None) ->
     # Everything is given, so the SDK has no reason to ask the cloud's metadata service.
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     return fs.S3FileSystem(
-        key, secret_key=secret, session_token=token, region=region, endpoint_override=endpoint
+        access_key=key,
+        secret_key=secret,
+        session_token=token,
+        region=region,
+        endpoint_override=endpoint,
     )
 
 

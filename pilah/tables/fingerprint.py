@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from pilah.arrays import Array
+from pilah.columns.values import nameless
 
 
 def digest_rows(schema: pl.Schema, frames: Iterable[pl.DataFrame]) -> str:
@@ -26,14 +27,15 @@ def digest_rows(schema: pl.Schema, frames: Iterable[pl.DataFrame]) -> str:
 
 
 def _streams(cells: pl.Series) -> Iterator[Array]:
+    cells = nameless(cells)
     yield cells.is_null().to_numpy()
-    cells = cells.alias("cells").drop_nulls()
+    cells = cells.drop_nulls()
     dtype = cells.dtype
     if isinstance(dtype, pl.Struct):
-        for field in cells.struct.unnest():
+        for field in cells.struct.unnest().iter_columns():
             yield from _streams(field)
     elif dtype.is_nested():
-        lists = cells.arr.to_list() if isinstance(dtype, pl.Array) else cells
+        lists = cells.arr.to_list() if isinstance(dtype, pl.Array) else cells.to_physical()
         lengths = lists.list.len()
         yield lengths.to_numpy()
         yield from _streams(lists.filter(lengths > 0).explode())

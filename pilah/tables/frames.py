@@ -1,5 +1,6 @@
 """Tables that Python already holds: polars, pandas and Arrow."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
@@ -13,23 +14,28 @@ from pilah.rows.table import pick
 from pilah.tables.source import Request, Source
 from pilah.tables.staging import Held, Snapshot, stage
 
+# Arrow types, at any depth, on which polars panics.
+_FOREIGN = re.compile(r"(^|: )(month_day_nano_interval|(dense|sparse)_union<|decimal256\()")
 _UUID = "^(.{8})(.{4})(.{4})(.{4})"
 
 
 def read_frame(frame: pl.DataFrame, request: Request) -> Source:
-    frame = pick(frame, request.wanted(frame.columns))
+    names = frame.columns
+    frame = pick(frame, request.wanted(names))
     if objects := [name for name, dtype in frame.schema.items() if dtype == pl.Object]:
         raise InputError(f"Column {listing(objects)} holds Python objects. Convert or drop it.")
-    return Snapshot(request, frame.schema, [Held(frame)])
+    return Snapshot(request, frame.schema, [Held(frame)]).among(names)
 
 
 def read_lazy(plan: pl.LazyFrame, request: Request) -> Source:
     """The plan runs once, so its rows keep their order from pass to pass."""
     try:
-        plan = plan.select(pl.selectors.by_name(request.wanted(plan.collect_schema())))
+        names = plan.collect_schema().names()
+        wanted = set(request.wanted(names))
+        plan = plan.select(pl.nth([place for place, name in enumerate(names) if name in wanted]))
         schema = plan.collect_schema()
         batches = plan.collect_batches(chunk_size=request.resources.rows_per_part(len(schema)))
-        return stage(chain([schema.to_frame()], batches), request)
+        return stage(chain([schema.to_frame()], batches), request).among(names)
     except (pl.exceptions.PolarsError, FileNotFoundError) as error:
         raise InputError(f"Cannot run the lazy frame: {error}") from error
 
@@ -45,14 +51,14 @@ def read_pandas(frame: Any, request: Request) -> Source:
     except (pa.ArrowException, OverflowError) as error:
         detail = "; ".join(map(str, error.args))
         raise InputError(f"Cannot read the pandas frame: {detail}. Give it one type.") from error
-    return read_arrow(table, request)
+    return read_arrow(table, request).among(frame.columns)
 
 
 def read_arrow(stream: Any, request: Request) -> Source:
     """Anything that exports an Arrow stream. Ordered dictionaries become ENUMs."""
     table = pa.table(stream)
-    check_names(table.column_names, request.name)
-    table = table.select(request.wanted(table.column_names)).unify_dictionaries()
+    check_names(names := table.column_names, request.name)
+    table = table.select(request.wanted(names)).unify_dictionaries()
     frame = from_arrow(table)
     for place, cells in enumerate(table.columns):
         if pa.types.is_dictionary(cells.type) and cells.type.ordered and cells.num_chunks:
@@ -60,7 +66,7 @@ def read_arrow(stream: Any, request: Request) -> Source:
             if found.dtype == pl.Categorical:
                 order = pl.Enum(cells.chunk(0).dictionary.drop_null().to_pylist())
                 frame.replace_column(place, found.cast(pl.String).cast(order))
-    return read_frame(frame, request)
+    return read_frame(frame, request).among(names)
 
 
 def from_arrow(table: pa.Table) -> pl.DataFrame:
@@ -95,7 +101,7 @@ def _plain(dtype: pa.DataType) -> pa.DataType:
         return (
             pa.decimal128(dtype.precision, dtype.scale) if dtype.precision <= 38 else pa.float64()
         )
-    return pa.null() if pa.types.is_interval(dtype) or pa.types.is_union(dtype) else dtype
+    return pa.null() if _FOREIGN.search(str(dtype)) else dtype
 
 
 def _recast(cells: pa.ChunkedArray, dtype: pa.DataType) -> pa.ChunkedArray:

@@ -92,16 +92,7 @@ class ParquetSource(Source):
 def read_parquet(location: Location, request: Request) -> Source:
     root, paths = _find_files(location)
     files = [ParquetFile(path) for path in paths]
-    footers = Threads().map(lambda file: file.footer, files)
-    schemas: dict[str, pl.Schema] = {}
-    previous = None
-    for file, footer in zip(files, footers, strict=True):
-        # Most files repeat the one before, and converting a schema costs more than comparing it.
-        arrow = footer.schema.to_arrow_schema()
-        if previous is None or not arrow.equals(previous, check_metadata=True):
-            schema, previous = file.schema(), arrow
-        schemas[file.path] = schema
-    schema, spellings = unify(schemas)
+    schema, spellings = unify(_schemas(files))
     partitions = [_partition(path, root, request) for path in paths]
     stored = set(map(loose, schema))
     for name in dict.fromkeys(name for partition in partitions for name in partition):
@@ -117,6 +108,16 @@ def read_parquet(location: Location, request: Request) -> Source:
     )
     members = [Member(f, spellings[f.path], p) for f, p in zip(files, partitions, strict=True)]
     return ParquetSource(request.name, schema, members, coded)
+
+
+def _schemas(files: Sequence[ParquetFile]) -> dict[str, pl.Schema]:
+    schemas, previous = {}, None
+    for file in files:
+        # Most files repeat the one before, and converting a schema costs more than comparing it.
+        if previous is None or not file.arrow_schema.equals(previous, check_metadata=True):
+            schema, previous = file.schema(), file.arrow_schema
+        schemas[file.path] = schema
+    return schemas
 
 
 def _find_files(location: Location) -> tuple[str, list[str]]:

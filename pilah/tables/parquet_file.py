@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import sha256
 from itertools import count
 from threading import Lock
@@ -21,6 +21,9 @@ _BLOCK_BYTES = 1 << 20
 _BYTES_PER_REPEATED_CELL = 4
 _BATCHES_KEPT = 16
 
+# Spark's timestamps, as nanoseconds, would wrap around for dates such as 9999-12-31.
+_reader = partial(pq.ParquetFile, coerce_int96_timestamp_unit="us")
+
 
 class ParquetFile:
     """The file as it was when first opened. Reading it after it has changed is an error."""
@@ -32,16 +35,25 @@ class ParquetFile:
         return {"path": self.path, "_stamp": self._stamp}
 
     @cached_property
-    def footer(self) -> pq.FileMetaData:
+    def _description(self) -> tuple[pq.FileMetaData, pa.Schema]:
         with self.guarded(), self._open() as file:
-            return pq.read_metadata(file)
+            reader = _reader(file)
+            return reader.metadata, reader.schema_arrow
+
+    @property
+    def footer(self) -> pq.FileMetaData:
+        return self._description[0]
+
+    @property
+    def arrow_schema(self) -> pa.Schema:
+        return self._description[1]
 
     @property
     def group_heights(self) -> list[int]:
         return [self.footer.row_group(i).num_rows for i in range(self.footer.num_row_groups)]
 
     def schema(self) -> pl.Schema:
-        arrow = self.footer.schema.to_arrow_schema()
+        arrow = self.arrow_schema
         check_names(arrow.names, self.path)
         found = from_arrow(arrow.empty_table()).schema
         return pl.Schema(
@@ -71,7 +83,9 @@ class ParquetFile:
     def read(self, groups: Sequence[int], names: Sequence[str], coded: Sequence[str]) -> pa.Table:
         """Whole row groups, with the text columns in `coded` as dictionaries."""
         with self.guarded(), self._open() as file:
-            reader = pq.ParquetFile(file, metadata=self.footer, read_dictionary=coded)
+            reader = _reader(
+                file, metadata=self.footer, read_dictionary=self._codable(groups, coded)
+            )
             return reader.read_row_groups(groups, names)
 
     def stream(
@@ -79,10 +93,10 @@ class ParquetFile:
     ) -> Iterator[pa.Table]:
         """One row group, `rows` at a time, holding little more than those."""
         with self._open() as file:
-            reader = pq.ParquetFile(
+            reader = _reader(
                 file,
                 metadata=self.footer,
-                read_dictionary=coded,
+                read_dictionary=self._codable([group], coded),
                 buffer_size=_BLOCK_BYTES // 8,
                 pre_buffer=False,
             )
@@ -93,6 +107,18 @@ class ParquetFile:
                 if sum(map(len, batches)) == min(rows, left):
                     yield pa.Table.from_batches(batches)
                     left, batches = left - rows, []
+
+    @cached_property
+    def _leaves(self) -> dict[str, int]:
+        return {self.footer.schema.column(i).path: i for i in range(self.footer.num_columns)}
+
+    def _codable(self, groups: Sequence[int], names: Sequence[str]) -> list[str]:
+        """Arrow cannot read delta-encoded text as a dictionary."""
+        for group in map(self.footer.row_group, groups):
+            names = [
+                n for n in names if "DELTA" not in str(group.column(self._leaves[n]).encodings)
+            ]
+        return list(names)
 
     def _open(self) -> pa.NativeFile:
         filesystem, inner = resolve(self.path)

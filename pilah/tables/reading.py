@@ -2,14 +2,16 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from pilah.arrays import Record
 
 
 class Reading(Record):
     query: str | None = Field(None, description="One SELECT to run on a DuckDB source.")
-    columns: tuple[str, ...] = Field((), description="Column names, for a file with no header.")
+    columns: tuple[str, ...] = Field(
+        (), description="Column names, such as a,b,c, for a file with no header."
+    )
     header_row: int | None = Field(
         None, ge=1, description="The row that holds the column names, counting from 1."
     )
@@ -29,3 +31,10 @@ class Reading(Record):
     )
     missing: tuple[str, ...] = Field((), description="More spellings of a missing cell in a file.")
     as_text: tuple[str, ...] = Field((), description="Columns of a file to read as text.")
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _split(cls, names: object) -> object:
+        """One text stands for the list that it spells."""
+        only = names[0] if isinstance(names, list | tuple) and len(names) == 1 else names
+        return [name.strip() for name in only.split(",")] if isinstance(only, str) else names

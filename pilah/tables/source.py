@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Protocol, Self, TypeVar
 
 import polars as pl
 
@@ -77,6 +77,11 @@ class Source(Table):
             parts.append(Part(offset, height, partial(_read, run)))
             offset += height
         return parts
+
+    def among(self, names: Iterable[str]) -> Self:
+        """Note the columns that the origin has, for the hint when a name is not found."""
+        self.unread = tuple(name for name in names if name not in self.schema)
+        return self
 
     def find(self, column: str) -> str:
         names = self.schema if column in self.schema else [*self.schema, *self.unread]

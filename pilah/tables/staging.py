@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 
 import polars as pl
@@ -107,6 +108,8 @@ def _spill(
 ) -> Spilled:
     path = folder.path / f"{index}.parquet"
     numbered = pl.DataFrame([cells.alias(places[cells.name]) for cells in frame])
-    with resources.scratch.writing(), path.open("wb") as file:
-        numbered.write_parquet(file, compression="lz4", statistics=False)
+    content = BytesIO()
+    numbered.write_parquet(content, compression="lz4", statistics=False)
+    with resources.scratch.writing():
+        path.write_bytes(content.getbuffer())
     return Spilled(folder, path, places, 0, frame.height)

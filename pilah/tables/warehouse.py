@@ -1,5 +1,7 @@
 """DuckDB tables, views, queries and relations, copied out in one short read."""
 
+import json
+import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 _LEAST_MEMORY = 256_000_000
+_HOLDS_ODD_TYPE = re.compile(r"\b(INTERVAL|UNION|VARIANT)\b")
 _AS_TEXT = ("{}::VARCHAR", pl.String())
 # How the types that Arrow would damage or polars lacks are fetched, and what they then become.
 _CARRIED: dict[str, tuple[str, pl.DataType]] = {
@@ -44,10 +47,10 @@ def read_database(location: Location, request: Request) -> Source:
         connection.execute(
             f"SET temp_directory = {quote_text(str(spill / 'sort'))};"
             f"SET memory_limit = '{max(resources.memory_limit // 4, _LEAST_MEMORY)}B';"
-            "SET lock_configuration = true"
         )
         try:
             relation = _relation(connection, location, request.reading.query)
+            connection.execute("SET lock_configuration = true")
         except duckdb.Error as error:
             raise InputError(f"Cannot read {request.name}. {reason(error)}") from error
         return read_relation(relation, request)
@@ -61,14 +64,13 @@ def read_relation(relation: "DuckDBPyRelation", request: Request) -> Source:
         source = stage(_frames(relation, {name: types[name] for name in wanted}, request), request)
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read {request.name}. {reason(error)}") from error
-    source.unread = tuple(name for name in types if name not in source.schema)
-    return source
+    return source.among(types)
 
 
 def _relation(
     connection: "DuckDBPyConnection", location: Location, query: str | None
 ) -> "DuckDBPyRelation":
-    """A table keeps its rows in order. A view or a query has none, so it is sorted."""
+    """A table keeps its rows in order. A view, or a query that gives none, is sorted."""
     if query is None:
         name, is_view = _find_table(connection, location)
         return connection.sql(f"FROM {name} ORDER BY ALL" if is_view else f"FROM {name}")
@@ -77,7 +79,17 @@ def _relation(
     statements = connection.extract_statements(query)
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise InputError("The query must be one SELECT. Pilah never changes a source.")
-    return connection.sql(query).order("ALL")
+    rows = f"FROM query({quote_text(query)})"
+    if not _is_ordered(connection, query):
+        return connection.sql(f"{rows} ORDER BY ALL")
+    connection.execute("SET threads = 1")  # Threads would settle ties differently on each run.
+    return connection.sql(rows)
+
+
+def _is_ordered(connection: "DuckDBPyConnection", query: str) -> bool:
+    [(tree,)] = connection.execute(f"SELECT json_serialize_sql({quote_text(query)})").fetchall()
+    nodes = [statement["node"] for statement in json.loads(tree).get("statements", ())]
+    return any(step["type"] == "ORDER_MODIFIER" for n in nodes for step in n.get("modifiers", ()))
 
 
 def _find_table(connection: "DuckDBPyConnection", location: Location) -> tuple[str, bool]:
@@ -109,6 +121,8 @@ def _frames(
             casts[name] = pl.Enum(dict(dtype.children)["values"])
         elif dtype.id in _CARRIED:
             template, casts[name] = _CARRIED[dtype.id]
+        elif _HOLDS_ODD_TYPE.search(str(dtype)):
+            template = "[{}::VARCHAR]"  # Still nested, so that it is never taken for a feature.
         selected.append(f"{template.format(quote_name(name))} AS {quote_name(name)}")
     rows = request.resources.rows_per_part(len(types))
     with relation.project(", ".join(selected)).to_arrow_reader(rows) as reader:

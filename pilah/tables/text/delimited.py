@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
+from math import inf
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ import polars as pl
 import pyarrow as pa
 from charset_normalizer import from_bytes
 
+from pilah import limits
 from pilah.errors import InputError
 from pilah.tables.database import engine, quote_text, reason
 from pilah.tables.filesystem import require_file, unchanged
@@ -28,6 +30,8 @@ _SEPARATORS = "\t;,|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _BLOCK = 1 << 20
 _SPARE_FIELDS = 2
+# A last row of our own: DuckDB lets an unclosed quote swallow the rest of a file without a word.
+_END = "\x04\x04"
 
 
 def read_delimited(location: Location, request: Request) -> Source:
@@ -37,6 +41,8 @@ def read_delimited(location: Location, request: Request) -> Source:
         body = folder / "body.csv"
         with unchanged(location.path), _text(path, reading.encoding) as text:
             head = list(islice(text, HEAD_ROWS + (reading.header_row or 0)))
+            if head and "\0" in head[0]:
+                raise InputError(f"{path} is not text. Check its suffix, or name its --encoding.")
             separator = _separator(head, reading.separator)
             records = _records(head, separator)
             layout = find_layout([fields for fields, _ in records], request)
@@ -46,7 +52,7 @@ def read_delimited(location: Location, request: Request) -> Source:
         width = max(len(layout.names), *(len(fields) for fields, _ in records)) + _SPARE_FIELDS
         raw = stage_cells(_frames(body, separator, width, quoted, request), layout, request)
     source = type_columns(raw, request, Custom(point_is_usual=separator != ";"))
-    source.files, source.unread = (location.path,), raw.unread
+    source.files = (location.path,)
     return source
 
 
@@ -78,18 +84,15 @@ def _detect_encoding(file: IO[bytes]) -> str:
         pass
     while not block[-1:].isascii() and (more := file.read(2)):
         block += more
-    match = from_bytes(
-        block, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if match is None:
+    matches = from_bytes(block, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+    if not matches:
         raise InputError(f"{file.name} is not UTF-8, UTF-16 or Windows-1252. Name its --encoding.")
-    return match.encoding
+    # Its own ranking, by likeness to a language, would read a short file's € as â‚¬.
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def _separator(head: Sequence[str], given: str | None) -> str:
     """The one that cuts the most rows into the same number of fields."""
-    if any("\0" in line for line in head[:1]):
-        raise InputError("The file is not text. Check its suffix, or name its --encoding.")
     if given:
         return given if len(given) == 1 else "\t"
 
@@ -107,6 +110,7 @@ def _separator(head: Sequence[str], given: str | None) -> str:
 
 def _records(lines: Sequence[str], separator: str) -> list[tuple[list[str], int]]:
     """Each row's fields, and the lines used up to its end."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_BYTES))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     return [(fields, reader.line_num) for fields in reader]
 
@@ -118,7 +122,7 @@ def _copy(blocks: Iterator[str], path: Path) -> bool:
         for block in blocks:
             quoted = quoted or '"' in block
             file.write(block)
-        file.write("\n")
+        file.write(f"\n{_END}\n")
     return quoted
 
 
@@ -132,16 +136,22 @@ def _frames(
         f"FROM read_csv({quote_text(str(path))}, columns = {{{columns}}}, auto_detect = false, "
         f"header = false, hive_partitioning = false, delim = {quote_text(separator)}, "
         "quote = '\"', escape = '\"', new_line = '\\n', null_padding = true, "
-        f"nullstr = '\\0absent', parallel = {not quoted})"
+        f"nullstr = '\\0absent', parallel = {not quoted}, "
+        f"max_line_size = {limits.LINE_BYTES})"
     )
+    ended = False
     try:
         with engine() as connection:
             rows = request.resources.rows_per_part(width)
             with connection.sql(query).to_arrow_reader(rows) as reader:
-                yield from map(pl.DataFrame, reader)
+                for frame in map(pl.DataFrame, reader):
+                    ended = frame[-1, 0] == _END
+                    yield frame.head(-1) if ended else frame
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         detail = reason(error).partition("Possible")[0]
         raise InputError(
             f"Cannot split {request.name} into fields. Check its quotes and --separator. Counting "
             f"lines from below the header, DuckDB says: {detail}"
         ) from error
+    if not ended:
+        raise InputError(f"A quote in {request.name} is never closed. Close it, or remove it.")

@@ -8,7 +8,7 @@ import polars as pl
 
 from pilah.columns.names import loose
 from pilah.columns.values import nameless
-from pilah.errors import InputError
+from pilah.errors import InputError, listing
 from pilah.notices import warn
 from pilah.tables.source import Request
 from pilah.tables.staging import Snapshot, stage
@@ -19,6 +19,7 @@ from pilah.tables.text.notations import Answer, Notation, reads_all, where
 _SAMPLE_ROWS = 1000
 # A column that reads at least this well is faulty, not nominal. From half up it draws a warning.
 _FAULTY_SHARE = 0.95
+_MEASURE = r"^-?[0-9][0-9.,]* (\S{1,6})$"
 _OPTIONS = {"decimal": ("point", "comma"), "dates": ("day-first", "month-first")}
 
 Finding = tuple[int, str]
@@ -49,8 +50,8 @@ class Guess:
         return where(texts, ~texts.is_in(self.missing)) if self.missing else texts
 
     def unread(self, notation: Notation, texts: pl.Series) -> pl.Series:
-        texts = self.present(texts)
-        return notation.parse(texts).is_null() & texts.is_not_null()
+        failed = notation.parse(texts).is_null() & texts.is_not_null()
+        return failed & self.present(texts).is_not_null() if failed.any() else failed
 
     def differ(self, rival: Notation, texts: pl.Series) -> pl.Series:
         texts = self.present(texts)
@@ -78,9 +79,10 @@ def type_columns(raw: Snapshot, request: Request, custom: Custom) -> Snapshot:
             _explain_misfit(raw, name, guess, request)
     _settle(raw, guesses, request, custom)
     for name, guess in guesses.items():
-        _report_units(name, guess)
+        if _is_feature(name, request):
+            _report_units(name, guess, request)
     convert = partial(_convert, guesses, request)
-    return stage(map(convert, _frames(raw, names)), request)
+    return stage(map(convert, _frames(raw, names)), request).among(raw.unread)
 
 
 def _frames(raw: Snapshot, names: list[str]) -> Iterator[pl.DataFrame]:
@@ -96,8 +98,10 @@ def _some(sample: pl.Series, raw: Snapshot) -> pl.Series:
     cells = cells.clear()
     for frame in raw.frames([sample.name]):
         found = nameless(frame.to_series()).drop_nulls()
-        cells = cells.append(found.filter(~found.is_in(notations.MISSING_VALUE)))[:_SAMPLE_ROWS]
-    return cells
+        cells = cells.append(found.filter(~found.is_in(notations.MISSING_VALUE)))
+        if len(cells) >= _SAMPLE_ROWS:
+            break
+    return cells[:_SAMPLE_ROWS]
 
 
 def _guess(name: str, sample: pl.Series, request: Request, custom: Custom) -> Guess:
@@ -107,11 +111,18 @@ def _guess(name: str, sample: pl.Series, request: Request, custom: Custom) -> Gu
     expected = request.expect.get(name)
     if name in map(loose, reading.as_text):
         return Guess(values, missing, "text", ())
-    if expected is None and name in request.verbatim:
+    if expected is not None:
+        what, options = _by_type(expected)
+    elif name in request.verbatim:
         return Guess(sample, (), "text", notations.EXACT if len(sample) else ())
-    if expected is None and name in request.nominal:
-        return Guess(values, missing, "text", notations.EXACT if len(values) else ())
-    what, options = _by_shape(values) if expected is None else _by_type(expected)
+    elif name in request.nominal:
+        what, options = "text", notations.EXACT if len(values) else ()
+    else:
+        what, options = _by_shape(values)
+    if what == "text":
+        # Beside true and false, or among codes, `unknown` is one more value.
+        missing = (*notations.MISSING_TEXT, "NA", *reading.missing)
+        values = sample.filter(~sample.is_in(missing))
     if custom.plain_is_certain:
         options = tuple(replace(n, answer=None) if n is notations.FLOAT else n for n in options)
     given = [(option, getattr(reading, option)) for option in _OPTIONS]
@@ -127,13 +138,14 @@ def _by_shape(values: pl.Series) -> tuple[str, tuple[Notation, ...]]:
         return "text", (notations.BOOLEAN,)
     if mostly(MOMENT_SHAPE):
         return "dates", (*DATES, TIME)
-    return ("numbers", notations.NUMBERS) if mostly(notations.NUMBER_SHAPE) else ("text", ())
+    return ("numbers", notations.NUMBERS) if mostly(notations.NUMBER_SHAPE) else ("names", ())
 
 
 def _by_type(dtype: pl.DataType) -> tuple[str, tuple[Notation, ...]]:
     if dtype.is_numeric():
         whole = (notations.INTEGER, notations.HUGE_INTEGER)
-        return "numbers", (*whole, notations.FLOAT, *notations.FORMATTED)
+        options = (*whole, notations.FLOAT, *notations.FORMATTED)
+        return "numbers", tuple(n for n in options if n.dtype.is_float() or not dtype.is_float())
     if isinstance(dtype, pl.Date | pl.Datetime | pl.Time):
         return "dates", (TIME,) if dtype == pl.Time else DATES
     return "text", (notations.BOOLEAN, notations.INTEGER) if dtype == pl.Boolean else ()
@@ -230,9 +242,20 @@ def _ask(place: str, cell: str, answer: Answer | None, custom: Custom, table: st
         warn(f"The comma of {place} was taken to mark thousands. If not, pass --decimal comma.")
 
 
-def _report_units(name: str, guess: Guess) -> None:
-    if guess.left and guess.what == "numbers" and guess.sample.str.ends_with("%").any():
+def _report_units(name: str, guess: Guess, request: Request) -> None:
+    if guess.what == "numbers" and guess.left and guess.sample.str.ends_with("%").any():
         warn(f"Column {name!r} holds percentages, which were read as written: 12% is 12.")
+    if guess.what == "numbers" and guess.left:
+        signs = guess.sample.str.extract(f"({notations.CURRENCY})").drop_nulls().unique().sort()
+        if len(signs) > 1:
+            warn(f"Column {name!r} mixes the currencies {listing(signs)}. None was converted.")
+    if guess.what == "names" and not request.expect and guess.sample.str.contains(_MEASURE).all():
+        units = guess.sample.str.extract(_MEASURE)
+        if units.n_unique() == 1 and guess.sample.n_unique() > 2:
+            warn(
+                f"Column {name!r} was read as text, since its numbers have a unit: "
+                f"{guess.sample[0]!r}. To use them as numbers, remove it."
+            )
 
 
 def _convert(guesses: Mapping[str, Guess], request: Request, frame: pl.DataFrame) -> pl.DataFrame:

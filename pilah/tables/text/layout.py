@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import pairwise, takewhile, zip_longest
 
 import polars as pl
 
@@ -18,6 +19,7 @@ from pilah.tables.text.notations import MISSING_VALUE, NUMBER_SHAPE, where
 
 HEAD_ROWS = 100
 _NUMBER = re.compile(NUMBER_SHAPE)
+_ABSENT = frozenset(("", *MISSING_VALUE))
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _REMEDY = "Name its columns with --columns, or say which row names them with --header-row."
 
@@ -44,6 +46,11 @@ def find_layout(head: Sequence[Row], request: Request) -> Layout:
         first = next((i for i, row in enumerate(rows) if _filled(row) > (len(given) > 1)), 0)
         repeats = [loose(cell) for cell in rows[first] if cell] == list(map(loose, given))
         start = first + repeats
+        if not repeats and _names_numbers(rows[first], _numeric(rows[start + 1 :])):
+            raise InputError(
+                f"{request.name} seems to have a header already: {listing(rows[first])}. "
+                f"To replace its names, pass --header-row {first + 1} as well."
+            )
     else:
         first = _find_header(rows, request.name) if header is None else header - 1
         start = first + 1
@@ -65,28 +72,35 @@ def stage_cells(frames: Iterable[pl.DataFrame], layout: Layout, request: Request
     In the frames an empty field is "", and one that its row stops short of is null.
     """
     named = [name for name in layout.names if name]
-    source = stage(_cells(frames, layout, request.wanted(named), request), request)
-    source.unread = tuple(name for name in named if name not in source.schema)
-    return source
+    return stage(_cells(frames, layout, request.wanted(named), request), request).among(named)
 
 
 def _find_header(rows: Sequence[Row], table: str) -> int:
     """The fullest row above the first that holds numbers. Titles fill half a row at most."""
+    widths = Counter(len(row) for row in rows if any(row))
+    usual = max(widths, key=lambda width: (width > 1, widths[width], width))
+    rows = [row[:usual] for row in rows]
     widest = max(map(_filled, rows))
     wide = [
         i for i, row in enumerate(rows) if 2 * _filled(row) > widest or _is_indexed(row, widest)
     ]
-    later = [rows[i] for i in wide[max(1, len(wide) // 2) :]]
-    numeric = {place for place in range(max(map(len, rows))) if _holds_numbers(later, place)}
+    numeric = _numeric([rows[i] for i in wide[max(1, len(wide) // 2) :]])
 
     def has_number(index: int) -> bool:
         return any(_NUMBER.match(cell) for i, cell in enumerate(rows[index]) if i in numeric)
 
     above = list(takewhile(lambda index: not has_number(index), wide)) or wide[:1]
-    header = max(above, key=lambda i: widest if _is_indexed(rows[i], widest) else _filled(rows[i]))
+    header = max(
+        above or [0], key=lambda i: widest if _is_indexed(rows[i], widest) else _filled(rows[i])
+    )
     if _is_data(rows[header], rows[header + 1 :], numeric):
         raise InputError(
             f"{table} seems to have no header: its first row is {listing(rows[header])}. {_REMEDY}"
+        )
+    unproven = not _names_numbers(rows[header], numeric)
+    if unproven and header and _filled(rows[header - 1]) > 1:
+        raise InputError(
+            f"Either row {header} or row {header + 1} of {table} is its header. {_REMEDY}"
         )
     return header
 
@@ -96,17 +110,28 @@ def _is_indexed(row: Row, widest: int) -> bool:
     return _filled(row) == widest - 1 > 0 and not row[0]
 
 
-def _holds_numbers(rows: Sequence[Row], place: int) -> bool:
-    cells = [
-        row[place] for row in rows if place < len(row) and row[place] not in ("", *MISSING_VALUE)
-    ]
-    return 2 * sum(bool(_NUMBER.match(cell)) for cell in cells) > len(cells)
+def _numeric(rows: Sequence[Row]) -> set[int]:
+    """The places of the columns that hold mostly numbers."""
+    columns = ([c for c in cells if c not in _ABSENT] for cells in zip_longest(*rows, fillvalue=""))
+    return {
+        place
+        for place, cells in enumerate(columns)
+        if 2 * sum(bool(_NUMBER.match(cell)) for cell in cells) > len(cells)
+    }
+
+
+def _over(row: Row, numeric: set[int]) -> list[str]:
+    return [cell for place, cell in enumerate(row) if place in numeric and cell not in _ABSENT]
+
+
+def _names_numbers(row: Row, numeric: set[int]) -> bool:
+    return not all(map(_NUMBER.match, _over(row, numeric)))
 
 
 def _is_data(row: Row, below: Sequence[Row], numeric: set[int]) -> bool:
-    over_numbers = [c for i, c in enumerate(row) if i in numeric and c not in ("", *MISSING_VALUE)]
-    if not all(map(_NUMBER.match, over_numbers)):
+    if _names_numbers(row, numeric):
         return False
+    over_numbers = _over(row, numeric)
     others = [(i, cell) for i, cell in enumerate(row) if cell and i not in numeric]
     recurring = sum(any(cell in other[i : i + 1] for other in below) for i, cell in others)
     # Years, or pandas' 0, 1, 2, are names though they are numbers.
@@ -190,6 +215,6 @@ def _check_fields(frame: pl.DataFrame, layout: Layout, above: int, table: str) -
             raise InputError(
                 f"Row {above + used[0] + 1} of {table} has more fields than the {width} that are "
                 f"named: {listing(filter(None, frame.row(used[0])))}. Put quotes around a value "
-                "that holds the separator, or name every column."
+                "that holds the separator, name every column, or check --header-row."
             )
         warn(f"Left out column {place + 1} of {table}, which has no name.")

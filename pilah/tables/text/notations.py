@@ -16,11 +16,11 @@ MISSING_VALUE = (
     *("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"),
 )
 
-_CURRENCY = "[$€£¥₹₩₽₺]"
+CURRENCY = "[$€£¥₹₩₽₺]"
 _SPACE = "[ \u00a0\u202f'’]"
 NUMBER_SHAPE = (
-    rf"^[-+−(]?{_CURRENCY}?\s?[-−(]?[.,]?[0-9](?:[0-9.,]|{_SPACE})*(?:[eE][-+]?[0-9]+)?"
-    rf"\s?(?:%|{_CURRENCY})?[-)]?$|^[-+]?(?:inf|Inf|INF|[Ii]nfinity)$"
+    rf"^[-+−(]?{CURRENCY}?\s?[-−(]?[.,]?[0-9](?:[0-9.,]|{_SPACE})*(?:[eE][-+]?[0-9]+)?"
+    rf"\s?(?:%|{CURRENCY})?[-)]?$|^[-+]?(?:inf|Inf|INF|[Ii]nfinity)$"
 )
 """A loose test that picks the columns worth trying as numbers."""
 
@@ -81,7 +81,7 @@ def _formatted(point: str, dtype: pl.DataType, texts: pl.Series) -> pl.Series:
         "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
     ] * (point == ".")
     fraction = f"(?:[{point}][0-9]+)?(?:[eE][-+]?[0-9]+)?" if dtype.is_float() else ""
-    signed = texts.str.replace(rf"\s?{_CURRENCY}\s?|\s?%$", "").str.replace(
+    signed = texts.str.replace(rf"\s?{CURRENCY}\s?|\s?%$", "").str.replace(
         r"^\(([^-()]+)\)$|^([^-]+)-$|^−(.+)$", "-${1}${2}${3}"
     )
     digits = matching(signed, f"^[-+]?(?:{'|'.join(groupings)}|[0-9]*){fraction}$")

@@ -30,7 +30,7 @@ def read_workbook(location: Location, request: Request) -> Source:
     layout = find_layout(cells.head(HEAD_ROWS + (request.reading.header_row or 0)).rows(), request)
     raw = stage_cells([cells.slice(layout.start)], layout, request)
     source = type_columns(raw, request, Custom(plain_is_certain=True))
-    source.files, source.unread = (location.path,), raw.unread
+    source.files = (location.path,)
     return source
 
 

@@ -16,6 +16,7 @@ def train(job: TrainJob) -> TrainResult:
     """Train a model on a labelled table, test it, and make it live if it passes the gate."""
     recipes = job.recipes()
     with recorded("train", job) as run, resources_for(job) as resources:
+        run.config["name"] = job.model_name
         table, test_table = ingest(job, run, resources)
         rows = split(job, run, resources, table, test_table)
         leaderboard = cross_validate(job, run, resources, rows)

@@ -5,7 +5,7 @@ from pilah.api.model import Model
 from pilah.api.runs import Run
 from pilah.jobs.evaluate import EvaluateJob
 from pilah.jobs.train import TrainJob
-from pilah.notices import progress
+from pilah.notices import progress, warn
 from pilah.resources import Resources
 from pilah.tables import Source
 from pilah.tasks.runtime import task
@@ -20,6 +20,8 @@ def ingest(job: TrainJob, run: Run, resources: Resources) -> tuple[Source, Sourc
         if job.test:
             test = training.open_test_table(job.test, job, table, resources)
             _fingerprint(test, run, "test")
+            if run.fingerprints["test"] == run.fingerprints["source"]:
+                warn("The test table is the training table, so the metrics flatter the model.")
         return table, test
 
 

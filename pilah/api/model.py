@@ -1,8 +1,9 @@
 """The model that users hold: a fitted model that can also read tables, show and save itself."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,8 @@ from pilah.jobs.evaluate import PredictSettings
 from pilah.jobs.validation import validated
 from pilah.models.decision import DecisionChanges
 from pilah.models.fitted import Fitted
-from pilah.resources import Resources, Threads
+from pilah.report.reasons import Reasons
+from pilah.resources import Resources
 from pilah.tables import Reading, Source, open_table
 from pilah.workspace import Workspace
 from pilah.workspace.files import write_atomically
@@ -67,22 +69,14 @@ class Model:
         """
         job = validated(PredictSettings, options)
         fitted, inputs = self.fitted.deciding(job.part(DecisionChanges)), self.inputs
-        reasons = None
-        if explain:
-            from pilah.report.reasons import Reasons
-
-            reasons = Reasons(fitted)
-
-        def answer(frame: pl.DataFrame) -> pl.DataFrame:
-            return prediction_frame(fitted, fitted.score(fitted.encode(frame)), extras, reasons)
-
+        answer = partial(_answer, fitted, extras, Reasons(fitted) if explain else None)
         with resources_for(job) as resources:
             table = self.open(data, job, resources)
             # A model that reads no column still answers every row.
             names = [*dict.fromkeys(map(table.find, inputs))] or table.schema.names()[:1]
             parts = table.parts(resources.rows_per_part(len(names) + len(fitted.spec.classes)))
-            frames = list(Threads().map(lambda part: answer(part.read(names)), parts))
-        return pl.concat(frames) if frames else answer(pl.DataFrame(schema=table.schema))
+            frames = list(resources.workers.map(answer, [partial(p.read, names) for p in parts]))
+        return pl.concat(frames) if frames else answer(table.schema.to_frame)
 
     def open(
         self, data: object, job: Job, resources: Resources, label: str | None = None
@@ -140,3 +134,12 @@ def resolve(reference: ModelLike, workspace: Workspace | Path | str | None = Non
         return load(reference)
     home = workspace if isinstance(workspace, Workspace) else Workspace.at(workspace)
     return load(home.models.find(reference).path)
+
+
+def _answer(
+    fitted: Fitted,
+    extras: Collection[Extra],
+    reasons: Reasons | None,
+    read: Callable[[], pl.DataFrame],
+) -> pl.DataFrame:
+    return prediction_frame(fitted, fitted.score(fitted.encode(read())), extras, reasons)

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+import polars as pl
 from pydantic import NonNegativeInt, model_validator
 
 from pilah.arrays import Record
@@ -34,6 +36,10 @@ class _Document(Record):
             raise unknown("kind of model", self.recipe.kind, KINDS)
         if not target.coded or not any(target.counts[: len(target.values)]):
             raise ValueError("the target needs classes with training rows")
+        try:
+            target.decode(np.arange(len(target.values)))
+        except pl.exceptions.PolarsError as error:
+            raise ValueError(f"the classes are not of type {target.type}") from error
         if len(self.prediction_counts) not in (0, len(target.values)):
             raise ValueError("the predictions need one count for each class")
         return self

@@ -53,11 +53,13 @@ def fit_table(table: Source, job: FitJob, resources: Resources) -> Model:
 
 
 def open_training_table(data: object, job: FitJob, resources: Resources) -> Source:
-    operands = {loose(name) for sql in job.derive.values() for name in derived.inputs(sql)}
-    unused = [name for name in job.ignore if loose(name) not in operands]
-    named = [name for name, kind in job.kinds.items() if kind in ("nominal", "text")]
-    verbatim = [*job.key, *job.group, *named, *unused]
-    return open_table(data, job.part(Reading), resources=resources, verbatim=verbatim)
+    operands = (name for sql in job.derive.values() for name in derived.inputs(sql))
+    roles = filter(None, [job.target, *job.key, *job.group, job.time, job.weight, *operands])
+    read_anyway = set(map(loose, roles))
+    unused = [name for name in job.ignore if loose(name) not in read_anyway]
+    named = [*job.order, *(name for name, kind in job.kinds.items() if kind != "continuous")]
+    verbatim, reading = [*job.key, *job.group, *unused], job.part(Reading)
+    return open_table(data, reading, resources=resources, verbatim=verbatim, nominal=named)
 
 
 def open_test_table(data: str, job: FitJob, training: Source, resources: Resources) -> Source:

@@ -18,6 +18,9 @@ Native = int | float | date | datetime | time | timedelta
 EXACT_INTEGERS = 2**53
 _EPOCH = datetime(1970, 1, 1)
 _DAY = 86_400_000_000
+_EARLIEST, _LATEST = (
+    (end - _EPOCH) // timedelta.resolution for end in (datetime.min, datetime.max)
+)
 
 
 def to_numbers(cells: pl.Series, family: Family, origin: int = 0) -> Floats:
@@ -41,7 +44,9 @@ def from_number(number: float, family: Family, origin: int = 0) -> Native:
     if family == "float":
         return float(number)
     if family in ("date", "datetime", "time", "duration"):
-        elapsed = timedelta(microseconds=floor(number) * (_DAY if family == "date" else 1))
+        ticks = floor(number) * (_DAY if family == "date" else 1)
+        # Warehouses hold dates that Python cannot, such as `infinity`.
+        elapsed = timedelta(microseconds=min(max(ticks, _EARLIEST), _LATEST))
         if family == "duration":
             return elapsed
         moment = _EPOCH + elapsed

@@ -42,8 +42,9 @@ class RunRecord(Record):
     """Whatever else the kind of job keeps."""
 
     def concerns(self, model: str) -> bool:
-        """Whether it made or used this version, or any version of this name."""
-        return self.model is not None and model in (self.model, self.model.partition("@")[0])
+        """Whether it made or used this version or any version of this name, or failed to."""
+        own = str(self.model or self.config.get("name") or self.config.get("model"))
+        return model in (own, own.partition("@")[0])
 
     def summary(self, details: bool = False) -> dict[str, Any]:
         """The record as commands print it."""

@@ -34,7 +34,7 @@ def test_runs_are_listed_newest_first_with_failures():
     assert [run["status"] for run in listed] == ["failed", "done", "done"]
     assert [run["run_id"] for run in listed[1:]] == [other["run_id"], first["run_id"]]
     only = run_cli("runs", "--model", "churn").stdout
-    assert (first["run_id"] in only, other["run_id"] in only) == (True, False)
+    assert [run["run_id"] in only for run in listed] == [True, False, True]
     assert "older runs" in run_cli("runs", "--limit", "2").stdout
     assert "no column 'nope'" in run_cli("runs", "latest").stdout
 

@@ -66,6 +66,10 @@ def test_a_separate_test_table_is_tested_on_and_all_the_source_trains():
     assert found["metrics"] | {"training_error_rate": None} == evaluated
 
 
+def test_testing_on_the_training_table_draws_a_warning():
+    assert "is the training table" in train(*BAYES, "--test", "churn.parquet").stderr
+
+
 def test_a_warehouse_table_names_the_model():
     with duckdb.connect("w.duckdb") as connection:
         connection.sql("CREATE SCHEMA risk; CREATE TABLE risk.loans AS FROM 'churn.parquet'")

@@ -131,6 +131,11 @@ def test_counts_equal_a_plain_tally(values):
     assert count_values(pl.Series(values)) == {value: values.count(value) for value in values}
 
 
+def test_a_threshold_beyond_the_calendar_is_its_end():
+    column = learned(ORDERED[0])
+    assert (column.native(-1e300), column.native(2**31)) == (date.min, date.max)
+
+
 def test_bins_agree_with_the_stored_histogram():
     cells = pl.Series([*range(50), *[7] * 30, None])
     column = learned(cells)

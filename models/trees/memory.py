@@ -69,7 +69,7 @@ class MemoryStorage:
                     rows = Cells(self._rows, cells, self._weights)
                     finding = search.coded(attribute, counted.get(attribute.key, rows), bar)
                 findings[attribute.place] = finding
-                bar = finding.found[:, MASS] if search.rules.lowest_wins else bar
+                bar = finding.found[:, MASS] if search.lowest_wins else bar
             return findings
 
         findings = self._each(search_in_turn, self._shares(attributes))

@@ -80,11 +80,6 @@ class Rules:
         rows = self.settings.min_leaf
         return 1.0 if rows == 1 else max(1.0, (rows - _QUINLAN_TIE) * self.layout.row)
 
-    @property
-    def lowest_wins(self) -> bool:
-        """Whether a split that is less pure than another column's can be passed over."""
-        return not self.quinlan and self.settings.criterion != "gain_ratio"
-
 
 @dataclass(frozen=True)
 class Search:
@@ -92,6 +87,14 @@ class Search:
 
     rules: Rules
     totals: Ints
+    exhaustive: bool = False
+    """Whether each attribute's best split is wanted even where it cannot win."""
+
+    @property
+    def lowest_wins(self) -> bool:
+        """Whether a split that is less pure than another attribute's can be passed over."""
+        by_ratio = self.rules.quinlan or self.rules.settings.criterion == "gain_ratio"
+        return not (by_ratio or self.exhaustive)
 
     @cached_property
     def sizes(self) -> Floats:

@@ -184,6 +184,14 @@ class Tree(ShareClassifier):
         low, high = bounds[branch : branch + 2] if branch + 1 < len(bounds) else (inf, inf)
         return Range(column.name, low, high, is_default)
 
+    def path(self, node: int) -> list[Condition]:
+        """The conditions from the root down to the node."""
+        conditions = []
+        while node:
+            conditions.append(self.condition(node))
+            node = self.parent[node]
+        return conditions[::-1]
+
     def rules(self) -> dict[int, Rule]:
         """The rule of every leaf, the empty ones too, from left to right."""
         rules = {}

@@ -79,11 +79,17 @@ class Model:
         return pl.concat(frames) if frames else answer(table.schema.to_frame)
 
     def open(
-        self, data: object, job: Job, resources: Resources, label: str | None = None
+        self,
+        data: object,
+        job: Job,
+        resources: Resources,
+        label: str | None = None,
+        features: Collection[str] | None = None,
     ) -> Source:
         """The table, typed as the model's training table was, with the columns that it needs."""
         labels = {label: self.fitted.spec.target.dtype} if label else {}
-        expect, needed = self.expected_types() | labels, [*self.inputs, *labels]
+        inputs = self.inputs if features is None else self.fitted.spec.inputs(features)
+        expect, needed = self.expected_types() | labels, [*inputs, *labels]
         table = open_table(
             data, job.part(Reading), resources=resources, expect=expect, needed=needed
         )

@@ -22,7 +22,8 @@ class Reproduction(Record):
     """What differs from the time of the run, whether or not it reached the model."""
 
 
-def reproduce_run(workspace: Workspace, run: RunRecord, source: str | None = None) -> Reproduction:
+def recorded_job(run: RunRecord, source: str | None = None) -> TrainJob:
+    """The job that gives the run's training rows and model again."""
     if run.job != "train" or not run.model:
         raise InputError(f"Run {run.id} trained no model. Choose a train run from `pilah runs`.")
     # Resources never change a model, and that run's cluster may be long gone.
@@ -31,6 +32,12 @@ def reproduce_run(workspace: Workspace, run: RunRecord, source: str | None = Non
     )
     if job.test:
         job = job.model_copy(update={"test_size": 0})
+    return job
+
+
+def reproduce_run(workspace: Workspace, run: RunRecord, source: str | None = None) -> Reproduction:
+    job = recorded_job(run, source)
+    assert run.model
     with collecting(), resources_for(job) as resources:  # The run has its warnings on record.
         table = training.open_training_table(job.source, job, resources)
         fingerprint = table.fingerprint()

@@ -14,7 +14,7 @@ from pilah.columns import Column, ColumnKind, Value, derived, survey
 from pilah.columns.survey import Verdict
 from pilah.columns.values import count_values
 from pilah.resources import Workers
-from pilah.rows.hashing import GOLDEN, unit_interval
+from pilah.rows.hashing import scatter
 from pilah.rows.lottery import ByHash
 from pilah.rows.sides import POSITION, Scale, Side
 from pilah.rows.table import Part
@@ -131,7 +131,7 @@ def _glimpse_part(side: Side, features: Features, share: float, placed: Placed) 
     if isinstance(side.lottery, ByHash) and side.lottery.per_row:
         lots = batch.draws
     else:
-        lots = unit_interval((batch.columns[POSITION] + earlier.sum()).view(np.uint64) * GOLDEN)
+        lots = scatter(batch.columns[POSITION] + earlier.sum())
     rows = np.flatnonzero(lots < share)
     cells = pl.DataFrame([features.cells(frame, name) for name in features.names])
     weights = np.empty(0) if batch.weights is None else batch.weights

@@ -36,6 +36,11 @@ def unit_interval(words: Words) -> Floats:
     return (words >> np.uint64(11)) * 2.0**-53
 
 
+def scatter(positions: Array) -> Floats:
+    """Spread positions evenly over [0, 1), so that those under any bound are a fair sample."""
+    return unit_interval(positions.astype(np.uint64) * GOLDEN)
+
+
 def shuffle(positions: Array, size: int, seed: int) -> Words:
     """Where each of `positions` lands in a seeded permutation of `range(size)`.
 

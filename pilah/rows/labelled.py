@@ -158,7 +158,7 @@ def _rows(
     side: Side, spec: Spec, scale: Scale, placed: Sequence[Placed], resources: Resources
 ) -> Rows:
     chunks = (partial(read_batch, side, spec, scale, *part) for part in placed)
-    return Rows(spec, tuple(chunks), resources)
+    return Rows(spec, tuple(chunks), resources, drawn_singly=side.lottery.per_row)
 
 
 def _read_bound(schema: pl.Schema, part: Part, names: Sequence[str]) -> pl.DataFrame:

@@ -21,6 +21,10 @@ class Lottery(Protocol):
     def columns(self) -> tuple[str, ...]:
         """The columns that `draws` is given."""
 
+    @property
+    def per_row(self) -> bool:
+        """Whether each row has a draw of its own, unrelated to its cells."""
+
     def draws(self, cells: pl.DataFrame, labels: Array, earlier: Ints) -> Floats:
         """Draws for a part's labelled rows, given the rows of each class in earlier parts."""
 
@@ -32,7 +36,6 @@ class ByHash:
     columns: tuple[str, ...]
     seed: int
     per_row: bool
-    """Whether the columns tell rows apart, as a key does and a group does not."""
 
     def draws(self, cells: pl.DataFrame, labels: Array, earlier: Ints) -> Floats:
         return unit_interval(hash_rows(cells, self.seed))
@@ -45,6 +48,7 @@ class Stratified:
     class_sizes: tuple[int, ...]
     seed: int
     columns: tuple[str, ...] = ()
+    per_row: bool = True
 
     def draws(self, cells: pl.DataFrame, labels: Array, earlier: Ints) -> Floats:
         draws = np.empty(len(labels))
@@ -66,6 +70,7 @@ class ByTime:
     moments: Floats
     """The distinct times, ascending."""
     share_later: Floats
+    per_row: bool = False
 
     def draws(self, cells: pl.DataFrame, labels: Array, earlier: Ints) -> Floats:
         times = to_numbers(cells.to_series(), self.family)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import accumulate
 from math import frexp, ldexp
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ import numpy as np
 from pilah.arrays import Floats
 from pilah.columns import Batch, Spec
 from pilah.resources import Resources, Threads
+from pilah.rows.hashing import scatter
 
 Result = TypeVar("Result")
 Chunk = Callable[[Sequence[str]], Batch]
@@ -31,11 +33,8 @@ class Rows:
     chunks: tuple[Chunk, ...]
     resources: Resources
     in_memory: bool = False
-
-    @classmethod
-    def of(cls, spec: Spec, batches: Sequence[Batch], resources: Resources) -> "Rows":
-        local = replace(resources, workers=Threads())
-        return cls(spec, tuple(batch.select for batch in batches), local, in_memory=True)
+    drawn_singly: bool = True
+    """Whether a range of draws is a fair sample, which it is not if they go by group or time."""
 
     def map(
         self, function: Callable[[Batch], Result], columns: Sequence[str] | None = None
@@ -50,18 +49,20 @@ class Rows:
 
     def cached(self) -> "Rows":
         """The same rows, held in memory so that passes do not read or filter them again."""
-        return Rows.of(self.spec, list(self.map(lambda batch: batch)), self.resources)
+        chunks = tuple(batch.select for batch in self.map(lambda batch: batch))
+        local = replace(self.resources, workers=Threads())
+        return replace(self, chunks=chunks, resources=local, in_memory=True)
 
     @cached_property
-    def _totals(self) -> tuple[int, Floats, bool]:
+    def _totals(self) -> tuple[tuple[int, ...], Floats, bool]:
         heights, totals, weighted = zip(
             *self.map(partial(_total, len(self.spec.classes)), ()), strict=True
         )
-        return sum(heights), np.sum(totals, axis=0, dtype=np.float64), any(weighted)
+        return heights, np.sum(totals, axis=0, dtype=np.float64), any(weighted)
 
     @property
     def height(self) -> int:
-        return self._totals[0]
+        return sum(self._totals[0])
 
     @property
     def class_totals(self) -> Floats:
@@ -83,8 +84,14 @@ class Rows:
 
     def sample(self, size: int) -> "Rows":
         """About `size` of the rows, or all of them if there are no more, in memory."""
-        chosen = self if self.height <= size else self.between((0, size / self.height))
-        return chosen.cached()
+        if self.height <= size:
+            return self.cached()
+        share = size / self.height
+        if self.drawn_singly:
+            return self.between((0, share)).cached()
+        thinners = (partial(_thin, share, at) for at in accumulate(self._totals[0], initial=0))
+        chunks = map(partial(partial, _compose), thinners, self.chunks)
+        return replace(self, chunks=tuple(chunks)).cached()
 
     def between(self, *ranges: tuple[float, float]) -> "Rows":
         """The rows whose draws fall in these ascending ranges, drawn anew over [0, 1)."""
@@ -125,6 +132,10 @@ def keep_draws(ranges: Sequence[tuple[float, float]], batch: Batch) -> Batch:
         return np.minimum(share, np.nextafter(1.0, 0.0))
 
     return replace(batch.take(rows), draw=stretch)
+
+
+def _thin(share: float, offset: int, batch: Batch) -> Batch:
+    return batch.take(np.flatnonzero(scatter(offset + np.arange(batch.height)) < share))
 
 
 def _apply(function: Callable[[Batch], Result], names: Sequence[str], chunk: Chunk) -> Result:

@@ -1,0 +1,35 @@
+"""The candidate splits at a node, laid out so that the arithmetic can be checked by hand."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from pilah.models.trees.settings import Criterion
+from pilah.models.views import Exhibit
+from pilah.report.phrases import STAR, amount, condition_text
+
+if TYPE_CHECKING:
+    from pilah.models.trees.candidates import Candidate
+
+
+def exhibits(candidates: Sequence["Candidate"], criterion: Criterion) -> tuple[Exhibit, Exhibit]:
+    ratio = criterion == "gain_ratio"
+    impurity = "entropy" if ratio else criterion
+    ranking = tuple(
+        (c.column, c.impurity, c.gain, *[c.score] * ratio, "chosen" * c.chosen) for c in candidates
+    )
+    header = ("column", f"{impurity} after", "gain", *["gain ratio"] * ratio, "")
+    node = candidates[0].stump
+    before = ("(the node)", *map(amount, node.counts[0]), candidates[0].impurities[0])
+    branches = (before, *(row for candidate in candidates for row in _branches(candidate)))
+    return (
+        Exhibit("Each column's best split", header, ranking),
+        Exhibit("Their branches", ("branch", *node.spec.classes, impurity), branches),
+    )
+
+
+def _branches(candidate: "Candidate") -> Iterator[tuple[str | float, ...]]:
+    stump = candidate.stump
+    for child in stump.children(0):
+        if stump.sizes[child]:
+            condition = condition_text(stump.condition(child), stump.spec).removesuffix(STAR)
+            yield condition, *map(amount, stump.counts[child]), candidate.impurities[child]

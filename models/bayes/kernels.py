@@ -3,7 +3,7 @@
 import numpy as np
 
 from pilah.arrays import Array, Floats, Ints
-from pilah.kernels import kernel, step
+from pilah.kernels import kernel, routine
 
 LIMB_BITS = 32
 LIMB_VALUES = 2.0 ** (LIMB_BITS * np.arange(-16, 16))
@@ -20,7 +20,7 @@ def frozen(array: Array, dtype: type[np.generic] = np.float64) -> Array:
     return view
 
 
-@step
+@routine
 def _deposit(terms: Floats, count: int, limbs: Ints) -> None:
     """Add the terms to the limbs without rounding, digit by digit, which uses them up.
 
@@ -56,8 +56,9 @@ def add_powers(
     terms: Floats,
     limbs: Ints,
 ) -> None:
-    """Add w, w·d and w·d² to `limbs` (classes, 3, limbs), where d = (cell - centre) · scale.
+    """Add to `limbs` (classes, 3, limbs) the w of missing cells, and w·d and w·d² of the others.
 
+    Here w is a weight of at most 1, and d = (cell - centre) · scale.
     `order` lists the rows class by class up to `ends`, and `weights` follow that order.
     `terms` (3, block) is room to work in.
     """
@@ -69,11 +70,11 @@ def add_powers(
             for i in range(count):
                 terms[2, i] = cells[rows[i]]
             for i in range(count):
-                distance = (terms[2, i] / 2 - centre / 2) * (2 * scale)  # Halved: no overflow.
+                distance = (terms[2, i] / 2 - centre / 2) * (2 * scale)  # Halves never overflow.
                 present = distance == distance
                 weight = row_weights[i] if present else 0.0
                 distance = max(min(distance if present else 0.0, _FARTHEST), -_FARTHEST)
-                terms[0, i] = weight
+                terms[0, i] = row_weights[i] - weight
                 terms[1, i] = weight * distance
                 terms[2, i] = weight * distance * distance
             for power in range(3):

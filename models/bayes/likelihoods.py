@@ -156,7 +156,7 @@ def outcome_count(column: Column, cuts: Floats | None) -> int:
 
 def check_counts(name: str, counts: Floats, shape: tuple[int, ...]) -> None:
     require(counts.shape == shape, name, f"needs counts of shape {shape}")
-    sound = ((counts >= 0) & (counts < 1e100)).all()
+    sound = ((counts >= 0) & (counts < 1e300)).all()
     require(sound, name, "has a count that is negative or impossibly large")
 
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from pilah.arrays import Floats, Ints
 from pilah.columns import Batch, Column
+from pilah.models.bayes.products import cross
 from pilah.rows import Rows
 
 _FLOOR = 1e-9
 """The least variance of a class, as a share of its column's."""
 _NOISE = 2.0**-46
 """A variance below this share of the mean square is only the rounding of the squares."""
-_HEAVIEST = 2.0**100
-_CELLS_AT_ONCE = 1 << 18
+_CELLS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,10 @@ def class_moments(rows: Rows, names: Sequence[str]) -> Moments:
         return Moments(columns, *np.zeros((3, 0, classes)))
     from pilah.models.bayes.kernels import LIMB_VALUES
 
-    limbs = reduce(iadd, rows.map(partial(_power_sums, columns, classes), names))
-    counts, firsts, seconds = np.moveaxis((limbs * LIMB_VALUES).sum(axis=-1), -1, 0)
+    total = ldexp(1.0, frexp(rows.class_totals.sum())[1])  # A power of two divides exactly.
+    limbs = reduce(iadd, rows.map(partial(_power_sums, columns, classes, total), names))
+    missing, firsts, seconds = np.moveaxis((limbs * LIMB_VALUES).sum(axis=-1) * total, -1, 0)
+    counts = rows.class_totals - missing
     offsets = _ratio(firsts, counts, _ratio(_total(firsts), _total(counts), 0.0))
     squares = seconds - firsts * offsets
     return Moments(columns, counts, offsets, np.where(squares > _NOISE * seconds, squares, 0.0))
@@ -115,14 +117,12 @@ def _frames(columns: Sequence[Column]) -> tuple[Floats, Floats]:
     return frames[0], frames[1]
 
 
-def _power_sums(columns: Sequence[Column], classes: int, batch: Batch) -> Ints:
+def _power_sums(columns: Sequence[Column], classes: int, total: float, batch: Batch) -> Ints:
     from pilah.models.bayes.kernels import LIMB_VALUES, add_powers, frozen
 
     order = np.argsort(batch.labels, kind="stable").astype(np.uint32)
     ends = np.searchsorted(batch.labels[order], np.arange(classes), "right")
-    weights = np.ones(batch.height)
-    if batch.weights is not None:
-        weights = np.minimum(batch.weights[order], _HEAVIEST)
+    weights = (np.ones(batch.height) if batch.weights is None else batch.weights[order]) / total
     limbs = np.zeros((len(columns), classes, 3, len(LIMB_VALUES)), np.int64)
     room = np.empty((3, 520))
     for column, centre, unit, sums in zip(columns, *_frames(columns), limbs, strict=True):
@@ -141,7 +141,7 @@ def _product_sums(
     """
     width, classes = means.shape
     sums = np.zeros((3, 1 if pooled else classes, width, width))
-    step = max(_CELLS_AT_ONCE // width, 256)
+    step = max(_CELLS_AT_ONCE // width, 1024)
     for label in range(classes):
         members = np.flatnonzero(batch.labels == label)
         for start in range(0, len(members), step):
@@ -154,7 +154,7 @@ def _product_sums(
             low.clip(-(2.0**26), 2.0**26, out=low)
             high = np.rint(low)
             low = np.rint((low - high) * grid)
-            sums[:, 0 if pooled else label] += high @ high.T, high @ low.T, low @ low.T
+            sums[:, 0 if pooled else label] += cross(high, high), cross(high, low), cross(low, low)
     return sums
 
 

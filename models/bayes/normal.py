@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pilah.arrays import Floats, Mask
+from pilah.models.bayes.products import transform
 
 _FARTHEST = 1e100
 _CELLS_AT_ONCE = 1 << 20
@@ -54,9 +55,9 @@ class Normals:
         missing = np.isnan(standard)
         np.copyto(standard, 0.0, where=missing)
         standard.clip(-_FARTHEST, _FARTHEST, out=standard)
-        scores = self.slopes @ standard + self.constants[:, None]
+        scores = transform(self.slopes, standard) + self.constants[:, None]
         if len(self.means) == 1:
-            scores -= np.einsum("jr,jr->r", standard, self.precision @ standard) / 2
+            scores -= np.einsum("jr,jr->r", standard, transform(self.precision, standard)) / 2
         if missing.any():
             holes = missing.sum(axis=0)
             for count in np.unique(holes[holes > 0]).tolist():
@@ -73,7 +74,7 @@ class Normals:
         """
         holes = np.nonzero(missing.T)[1].reshape(missing.shape[1], -1)
         blocks = self.precision[holes[:, :, None], holes[:, None, :]]
-        pulls = np.take_along_axis(standard.T @ self.precision, holes, axis=1)
+        pulls = np.take_along_axis(transform(self.precision, standard).T, holes, axis=1)
         gaps = pulls[:, :, None] - self.slopes.T[holes]
         regained = np.einsum("rjc,rjc->cr", gaps, np.linalg.solve(blocks, gaps))
         volume = np.linalg.slogdet(blocks).logabsdet - 2 * np.log(self.deviations)[holes].sum(

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pilah.arrays import Array, Floats
-from pilah.models.bayes.likelihoods import Likelihood, shares
+from pilah.models.bayes.likelihoods import Likelihood
+from pilah.models.bayes.products import cross
 from pilah.rows import Rows
 
 _MOST_COLUMNS = 1_000
@@ -80,21 +81,23 @@ class _Problem:
 
     def _loss(self, solution: Floats) -> tuple[float, Floats]:
         weights, shifts = np.split(solution, [self.width])
-        scores = np.tensordot(weights, self.points, 1) + (self.base + shifts)[:, None]
+        scores = np.einsum("j,jcr->cr", weights, self.points) + (self.base + shifts)[:, None]
         scores -= scores.max(axis=0)
         odds = np.exp(scores)
         surprise = np.log(odds.sum(axis=0)) - (scores * self.truth).sum(axis=0)
         penalty = _PULL / 2 * np.sum((solution - self.plain) ** 2)
-        return float(self.copies @ surprise + penalty), shares(odds.T).T
+        return float((self.copies * surprise).sum() + penalty), odds / odds.sum(axis=0)
 
     def _derivatives(self, solution: Floats, posteriors: Floats) -> tuple[Floats, Floats]:
         expected = posteriors * self.copies
         residuals = expected - self.truth * self.copies
-        gradient = np.concatenate([np.tensordot(self.points, residuals), residuals.sum(axis=1)])
+        gradient = np.concatenate(
+            [np.einsum("jcr,cr->j", self.points, residuals), residuals.sum(axis=1)]
+        )
         roots = np.sqrt(expected)
         centred = self.points - np.einsum("jcr,cr->jr", self.points, posteriors)[:, None]
         centred *= roots
         flat, mixed = centred.reshape(self.width, -1), np.einsum("jcr,cr->jc", centred, roots)
-        shifts = np.diag(expected.sum(axis=1)) - expected @ posteriors.T
-        hessian = np.block([[flat @ flat.T, mixed], [mixed.T, shifts]])
+        shifts = np.diag(expected.sum(axis=1)) - cross(expected, posteriors)
+        hessian = np.block([[cross(flat, flat), mixed], [mixed.T, shifts]])
         return gradient + _PULL * (solution - self.plain), hessian + _PULL * np.eye(len(solution))

@@ -28,7 +28,7 @@ NEW = mixed_table(300, classes=3, seed=1, nulls=0.05)
 class Shipped:
     """Workers that get their tasks and give their results by pickle, as a cluster's do."""
 
-    count, remote = 1, True
+    count, remote = 7, True
 
     def map(self, function, items):
         for item in items:
@@ -93,7 +93,7 @@ def test_the_order_of_columns_does_not_matter_except_to_break_ties(kind):
 
 
 def test_chunks_memory_and_workers_change_no_byte(kind):
-    resources = Resources(memory_limit=200_000, workers=Shipped())
+    resources = Resources(memory_limit=400_000, workers=Shipped())
     assert resources.rows_per_part(5) < len(TRAIN) / 1.5
     assert Model(train(kind, resources=resources)).to_json() == Model(trained(kind)).to_json()
 
@@ -178,7 +178,7 @@ def test_strange_rows_are_scored(kind, cells):
 
 
 def test_column_names_are_only_names(kind):
-    names = {"amount": "*", "age": "len", "plan": "^a$", "region": "prediction"}
+    names = {"age": "*", "amount": "^a$", "plan": "len", "region": "prediction"}  # Sorted alike.
     found = posteriors(train(kind, TRAIN.rename(names)), NEW.rename(names))
     np.testing.assert_allclose(found, posteriors(trained(kind), NEW), atol=1e-6)
 

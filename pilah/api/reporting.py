@@ -47,7 +47,7 @@ def _report(record: RunRecord, home: Workspace) -> Report:
         evaluation=findings.evaluation,
         leaderboard=findings.leaderboard,
         verdicts=findings.verdicts,
-        outcome=[*findings.decision, *_outcome(record)],
+        outcome=[*findings.decision, *_outcome(record, findings)],
         warnings=[*record.warnings, *problems],
         provenance=[table for table in _provenance(record) if table.rows],
     )
@@ -62,17 +62,20 @@ def _model(record: RunRecord, home: Workspace) -> Fitted | None:
     except InputError as error:
         warn(f"The report leaves out the model. {error}")
         return None
-    if record.fingerprints.get("model") not in (None, sha256(model.to_json()).hexdigest()):
+    digest = sha256(model.to_json()).hexdigest()
+    if record.model.endswith(".json") and record.fingerprints.get("model", digest) != digest:
         warn(f"The report leaves out the model, since {record.model} has changed since the run.")
         return None
     return model.fitted
 
 
-def _outcome(record: RunRecord) -> Iterator[str]:
+def _outcome(record: RunRecord, findings: Findings) -> Iterator[str]:
+    if findings.promoted:
+        yield "This run made it the live model."
     if record.error:
         yield f"The run failed: {record.error}"
-    if isinstance(rows := record.details.get("rows"), int):
-        yield f"The run scored {rows:,} rows."
+    if record.metrics and "output" in record.details:
+        yield f"The run wrote {record.metrics['rows']:,} scored rows to {record.details['output']}."
 
 
 def _provenance(record: RunRecord) -> list[Exhibit]:

@@ -65,11 +65,13 @@ def _answers(fitted: Fitted, rows: pl.DataFrame) -> pl.DataFrame:
     if len({name.lower() for name in rows.columns}) < rows.width:
         raise refusal("two of its columns differ only in letter case, which DuckDB ignores")
     statement = select_statement(fitted, "probes", DIALECTS["duckdb"])
+    count = 1 + len(fitted.spec.classes) + (fitted.decision.reject is not None)
+    added = ", ".join(f"#{rows.width + 1 + place}" for place in range(count))
     with engine() as connection:
         # An odd zone shows up any answer that would depend on the session's.
         connection.execute("SET TimeZone = 'Pacific/Chatham'; SET enable_external_access = false")
         try:
             connection.register("probes", rows)
-            return connection.sql(statement).pl()
+            return connection.sql(statement).select(added).pl()
         except duckdb.Error as error:
             raise refusal(f"DuckDB cannot run the query ({reason(error)})") from error

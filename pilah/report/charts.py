@@ -22,13 +22,15 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 from pilah.arrays import Array
 from pilah.columns import Column
 from pilah.evaluation import Evaluation
+from pilah.evaluation.ranking import Curve
 from pilah.models.fitted import Fitted
 from pilah.models.views import Bell, Scorecard
 from pilah.report import contents, phrases, profile
 from pilah.report.palette import INK, MUTED, RULE, colour
 from pilah.report.regions import Regions, decision_regions
 
-_MOST_DENSITIES, _MOST_BARS, _LONGEST_LABEL, _LONGEST_LEGEND = 6, 15, 30, 20
+_MOST_CURVES, _MOST_DENSITIES, _MOST_BARS = 6, 6, 15
+_LONGEST_LABEL, _LONGEST_LEGEND, _LETTERS_ACROSS = 30, 20, 60
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A dollar sign in a user's name is a dollar sign.
     "text.usetex": False,
@@ -59,14 +61,15 @@ class Chart:
 
 
 def evaluation_charts(evaluation: Evaluation) -> Iterator[Chart]:
-    codes = [evaluation.classes.index(curve.label) for curve in evaluation.curves]
-    legend = {code: evaluation.classes[code] for code in codes}
-    if codes:
+    if evaluation.curves:
+        named = _hardest_classes(evaluation)
+        legend = named if len(evaluation.curves) > 1 else {}
+        rest = " The hardest classes are in colour." * (len(named) < len(evaluation.curves))
         caption = "How well it ranks rows. The diagonal is chance; the top left corner is perfect."
-        yield Chart("ROC curve", _image(partial(_roc, evaluation, codes), legend), caption)
+        yield Chart("ROC curve", _image(partial(_roc, evaluation), legend), caption + rest)
         caption = "As more of a class is found, how much of what is flagged is right."
-        image = _image(partial(_precision, evaluation, codes), legend)
-        yield Chart("Precision and recall", image, caption)
+        image = _image(partial(_precision, evaluation), legend)
+        yield Chart("Precision and recall", image, caption + rest)
     if evaluation.calibration:
         caption = "On the diagonal, stated probabilities come true. Larger dots hold more rows."
         yield Chart("Calibration", _image(partial(_calibration, evaluation), {}), caption)
@@ -88,7 +91,7 @@ def regions_chart(fitted: Fitted) -> Iterator[Chart]:
             len(fitted.features) > 2
         )
         legend = {code: fitted.spec.classes[code] for code in np.unique(regions.decided).tolist()}
-        image = _image(partial(_regions, regions), legend, (5.2, 3.6))
+        image = _image(partial(_regions, regions), legend, (5.2, 3.0))
         yield Chart("Decision regions", image, caption)
 
 
@@ -105,7 +108,7 @@ def _image(
     draw: Callable[[Axes], None], legend: dict[int, str], size: tuple[float, float] = (3.5, 3.0)
 ) -> str:
     names = [_label(phrases.quoted(name)) for name in legend.values()][:_LONGEST_LEGEND]
-    across = max(1, int(size[0] / (0.4 + 0.07 * max(map(len, names), default=0))))
+    across = max(1, int(size[0] / (0.3 + 0.062 * max(map(len, names), default=0))))
     height = size[1] + 0.17 * ceil(len(names) / across)
     with _DRAWING, rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
@@ -130,18 +133,42 @@ def _unit_square(axes: Axes, across: str, up: str, diagonal: bool) -> None:
         axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
-def _roc(evaluation: Evaluation, codes: list[int], axes: Axes) -> None:
-    _unit_square(axes, "false positive rate", "recall", diagonal=True)
-    for curve, code in zip(evaluation.curves, codes, strict=True):
-        axes.plot([0, *curve.false_positive_rate], [0, *curve.recall], color=colour(code))
+def _hardest_classes(evaluation: Evaluation) -> dict[int, str]:
+    """Of those with curves, as many as can be told apart in one chart."""
+    drawn = {curve.label for curve in evaluation.curves}
+    ranked = sorted(
+        (each.average_precision or 0, code, each.label)
+        for code, each in enumerate(evaluation.per_class)
+        if each.label in drawn
+    )
+    return dict(sorted((code, label) for _, code, label in ranked[:_MOST_CURVES]))
 
 
-def _precision(evaluation: Evaluation, codes: list[int], axes: Axes) -> None:
-    _unit_square(axes, "recall", "precision", diagonal=False)
-    for curve, code in zip(evaluation.curves, codes, strict=True):
+def _styled_curves(evaluation: Evaluation) -> Iterator[tuple[Curve, dict[str, Any]]]:
+    inks = {label: colour(code) for code, label in _hardest_classes(evaluation).items()}
+    for curve in evaluation.curves:
+        faint = {"color": RULE, "linewidth": 0.8, "zorder": 1}
+        yield curve, {"color": inks[curve.label]} if curve.label in inks else faint
+
+
+def _recall_label(evaluation: Evaluation) -> str:
+    only, *others = evaluation.curves
+    return "recall" if others else f"recall of {_label(phrases.quoted(only.label))}"
+
+
+def _roc(evaluation: Evaluation, axes: Axes) -> None:
+    _unit_square(axes, "false positive rate", _recall_label(evaluation), diagonal=True)
+    for curve, style in _styled_curves(evaluation):
+        axes.plot([0, *curve.false_positive_rate], [0, *curve.recall], **style)
+
+
+def _precision(evaluation: Evaluation, axes: Axes) -> None:
+    _unit_square(axes, _recall_label(evaluation), "precision", diagonal=False)
+    for curve, style in _styled_curves(evaluation):
         # Steps, since a straight line between two thresholds promises more than can be had.
-        heights = [*curve.precision[:1], *curve.precision]
-        axes.step([0, *curve.recall], heights, where="pre", color=colour(code))
+        axes.step(
+            [0, *curve.recall], [*curve.precision[:1], *curve.precision], where="pre", **style
+        )
 
 
 def _calibration(evaluation: Evaluation, axes: Axes) -> None:
@@ -188,7 +215,8 @@ def _regions(regions: Regions, axes: Axes) -> None:
     picture = 1 - strength * (1 - inks[regions.decided])
     extent = (left, right, bottom, top)
     axes.imshow(picture, origin="lower", aspect="auto", interpolation="nearest", extent=extent)
-    if regions.columns[0].coded:
+    ticks = [label.get_text() for label in axes.get_xticklabels()]
+    if regions.columns[0].coded and max(map(len, ticks)) * len(ticks) > _LETTERS_ACROSS:
         axes.tick_params("x", labelrotation=30, labelrotation_mode="xtick")
 
 

@@ -107,7 +107,7 @@ def ranked_importances(fitted: Fitted) -> list[tuple[str, float]]:
 
 
 def importances(fitted: Fitted) -> list[Exhibit]:
-    rows = tuple((name, phrases.percent(share)) for name, share in ranked_importances(fitted))
+    rows = tuple((name, f"{share:.1%}") for name, share in ranked_importances(fitted))
     return [Exhibit("Importance", ("column", "share"), rows)] if rows else []
 
 

@@ -120,7 +120,7 @@ class _Evidence(ABC):
         return pl.concat(parts, rechunk=True).gather(places)
 
     def _describe(self, place: int, cells: Array, favoured: Array, other: Array) -> pl.Series:
-        column = self._origins.spec[self._names[place]]
+        column = self._origins.columns[self._names[place]]
         name = phrases.plain(column.name)
         if column.coded:
             return self._facts(column.name).gather(cells)
@@ -217,6 +217,8 @@ def _telling_words(term: Words, cells: Array, favoured: Array, other: Array) -> 
         .filter(pl.col("lead") > 0)
         .sort("lead", "word", descending=[True, False])
         .group_by("row")
-        .agg(('"' + pl.col("word") + '"').unique(maintain_order=True).head(2).str.join(" and "))
+        .agg(
+            word=('"' + pl.col("word") + '"').unique(maintain_order=True).head(2).str.join(" and ")
+        )
     )
     return pl.repeat("its words", len(cells), eager=True).scatter(best["row"], best["word"])

@@ -5,10 +5,10 @@ from math import inf, isinf
 import numpy as np
 
 from pilah.arrays import Array
-from pilah.columns import Spec
+from pilah.columns import Column, Spec
 from pilah.models.conditions import Among, Condition, Range
 from pilah.models.fitted import Fitted, Scored
-from pilah.models.preparation.steps import Feature
+from pilah.models.preparation.steps import DatePart, Feature
 
 
 class Origins:
@@ -17,12 +17,16 @@ class Origins:
     def __init__(self, fitted: Fitted) -> None:
         prepared = fitted.classifier.spec
         features = map(fitted.preparation.feature, prepared.names)
-        self._altered = {f.name: f for f in features if f.steps and f.name == f.source}
-        columns = (fitted.spec[c.name] if c.name in self._altered else c for c in prepared.columns)
-        self.spec = Spec(target=prepared.target, columns=tuple(columns))
+        self._altered = {f.name: f for f in features if f.steps and not _is_new(f)}
+        self.columns: dict[str, Column] = {column.name: column for column in prepared.columns}
+        """The column to speak of, by the name of the feature."""
+        self.columns |= {name: fitted.spec[f.source] for name, f in self._altered.items()}
+        spoken = {column.name: column for column in self.columns.values()}
+        self.spec = Spec(target=prepared.target, columns=tuple(spoken.values()))
 
     def cells(self, scored: Scored, name: str) -> Array:
-        return (scored.source if name in self._altered else scored.batch).columns[name]
+        batch = scored.source if name in self._altered else scored.batch
+        return batch.columns[self.columns[name].name]
 
     def condition(self, condition: Condition) -> Condition:
         """The condition on the source column that passes exactly the same rows."""
@@ -30,14 +34,18 @@ class Origins:
         if feature is None:
             return condition
         if isinstance(condition, Among):
-            passes = condition.holds(feature.apply(np.arange(self.spec[feature.name].bin_count)))
+            passes = condition.holds(feature.apply(np.arange(self.spec[feature.source].bin_count)))
             negated = bool(passes[-1])
             return Among(
-                feature.name, frozenset(np.flatnonzero(passes != negated).tolist()), negated
+                feature.source, frozenset(np.flatnonzero(passes != negated).tolist()), negated
             )
         low, high = _source_cut(feature, condition.low), _source_cut(feature, condition.high)
         missing = condition.holds(feature.apply(np.array([np.nan])))
-        return Range(feature.name, low, high, bool(missing[0]))
+        return Range(feature.source, low, high, bool(missing[0]))
+
+
+def _is_new(feature: Feature) -> bool:
+    return any(isinstance(step, DatePart) for step in feature.steps)
 
 
 def _source_cut(feature: Feature, cut: float) -> float:

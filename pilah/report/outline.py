@@ -55,6 +55,7 @@ class Outline:
         # A tree that only ranks would shrink to one leaf, which says nothing.
         self._merging = not every_leaf and len(np.unique(self._labels[held])) > 1
         self.root = self._build()
+        self._narrow()
 
     def walk(self, opened: Container[Branch] | None = None) -> Iterator[tuple[Branch, int, bool]]:
         """Each branch from top to bottom, with its depth and whether it is its parent's last."""
@@ -120,6 +121,17 @@ class Outline:
             children = [built.pop(child) for child in tree.children(node) if child in built]
             built[node] = self._branch(node, children)
         return built[0]
+
+    def _narrow(self) -> None:
+        """Take out of each test the values, and the missing cells, that cannot get that far."""
+        above: list[dict[str, Condition]] = []
+        for branch, depth, _ in self.walk():
+            above[depth:] = [dict(above[depth - 1]) if depth else {}]
+            if (own := branch.condition) is not None:
+                [both] = merge([above[depth].get(own.column, own), own])
+                above[depth][own.column] = branch.condition = both
+                if isinstance(own, Range) and isinstance(both, Range):
+                    branch.condition = replace(own, missing=both.missing)
 
     def _branch(self, node: int, children: list[Branch]) -> Branch:
         tree, label = self.tree, int(self._labels[node])

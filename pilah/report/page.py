@@ -62,7 +62,7 @@ def _summary(report: Report) -> Iterator[str]:
             plain(name) for name, _ in contents.ranked_importances(fitted)[:_LEADING_COLUMNS]
         ]
         leans = f", and leans most on {_series(leading)}" if leading else ""
-        yield f"This model predicts {target} from {read}{leans}."
+        yield f"This model predicts “{target}” from {read}{leans}."
     if report.evaluation:
         yield from _results(report.evaluation)
     yield from map(plain, report.outcome)
@@ -81,10 +81,11 @@ def _results(result: Evaluation) -> Iterator[str]:
         if result.precision is None:
             yield f"{found}, since it never gave that answer."
         else:
-            yield f"{found}, and when it said “{label}” it was right {percent(result.precision)} of the time."
+            right = percent(result.precision)
+            yield f"{found}, and when it said “{label}” it was right {right} of the time."
     elif recalls := [(c.recall, c.label) for c in result.per_class if c.recall not in (None, 1)]:
         recall, label = min(recalls)
-        yield f"It is weakest on “{quoted(label)}”, where it found {percent(recall or 0)} of the rows."
+        yield f"It is weakest on “{quoted(label)}”, and found {percent(recall or 0)} of those rows."
     if result.actual_cost is not None and result.cost_per_row is not None:
         yield f"Its decisions cost {result.actual_cost:,.2f}, or {result.cost_per_row:,.4g} a row."
     trained = result.training_error_rate

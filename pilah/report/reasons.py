@@ -74,8 +74,8 @@ class _RuleReasons:
     def _odd_states(self, scored: Scored, rules: list[int], places: Ints) -> dict[str, Array]:
         """By column, the rows whose rule tests a cell that is missing or new."""
         states, tested = {}, None
-        for name in scored.batch.columns.keys() & set(self._origins.spec.names):
-            state = _states(self._origins.spec[name], self._origins.cells(scored, name))
+        for name in scored.batch.columns.keys() & self._origins.columns.keys():
+            state = _states(self._origins.columns[name], self._origins.cells(scored, name))
             if state is not None:
                 tested = tested or [{c.column for c in self._conditions(rule)} for rule in rules]
                 states[name] = state * np.array([name in names for names in tested]).take(places)
@@ -89,10 +89,10 @@ class _RuleReasons:
         return self._sentence(rule, " AND ".join(clauses))
 
     def _write_clause(self, condition: Condition, state: int) -> str:
-        name = phrases.plain(condition.column)
+        column = self._origins.columns[condition.column]
+        name = phrases.plain(column.name)
         if state != _USUAL:
             return f"{name} is missing" if state == _MISSING else f"{name} is a new value"
-        column = self._origins.spec[condition.column]
         return phrases.usual_text(self._origins.condition(condition), column) or ""
 
 

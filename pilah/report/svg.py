@@ -74,7 +74,8 @@ def _arrow(arrow: Arrow, tail: tuple[float, float, float], head: tuple[float, fl
     leaving, arriving, bend = tail[1] + _HEIGHT / 2, head[1] + _HEIGHT / 2, (start + end) / 2
     curve = f"M{start:.0f} {leaving:.0f}C{bend:.0f} {leaving:.0f} {bend:.0f} {arriving:.0f} "
     tip = f"{end:.0f} {arriving:.0f}m-5 -3l5 3l-5 3"
-    return f'<path d="{curve}{tip}" fill="none" stroke="{MUTED}" opacity="{0.15 if arrow.faint else 0.7}"/>'
+    opacity = 0.15 if arrow.faint else 0.7
+    return f'<path d="{curve}{tip}" fill="none" stroke="{MUTED}" opacity="{opacity}"/>'
 
 
 def _footer(diagram: Diagram, top: float, width: float) -> tuple[list[str], float]:

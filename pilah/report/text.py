@@ -13,6 +13,7 @@ from pilah.report.outline import Outline
 
 _DEEPEST_INDENT = 24
 _TABLE_ROWS = 500
+_NUMBER_NOTE = "[N] numbers a node for `pilah splits --node N`."
 
 
 def describe(fitted: Fitted, max_depth: int | None = None, every_leaf: bool = False) -> str:
@@ -21,7 +22,9 @@ def describe(fitted: Fitted, max_depth: int | None = None, every_leaf: bool = Fa
     if tree := view_of(fitted, Tree):
         parts.append(tree_text(Outline(fitted, tree, every_leaf), max_depth))
     if rule_list := view_of(fitted, RuleList):
-        parts.append(_ordered(contents.list_rules(fitted, rule_list, phrases.LISTED_VALUES)))
+        parts.append(
+            _ordered(fitted, contents.list_rules(fitted, rule_list, phrases.LISTED_VALUES))
+        )
     if graph := view_of(fitted, Graph):
         parts.append(_graph_text(graph))
     tables = [*contents.parameters(fitted), *contents.importances(fitted)]
@@ -37,11 +40,11 @@ def rules_text(fitted: Fitted, every_leaf: bool = False) -> str:
 
 def _rules(fitted: Fitted, every_leaf: bool) -> str:
     if rule_list := view_of(fitted, RuleList):
-        return _ordered(contents.list_rules(fitted, rule_list))
+        return _ordered(fitted, contents.list_rules(fitted, rule_list))
     if tree := view_of(fitted, Tree):
         outline = Outline(fitted, tree, every_leaf)
         rules = list(contents.outline_rules(outline))
-        lines = [_rule_text(rule, "IF", "ALWAYS") for rule in rules]
+        lines = [_rule_text(fitted, rule) for rule in rules]
         return _with_notes(lines, outline.notes(contents.starred(rules)))
     raise InputError(
         f"A {fitted.recipe.kind} model has no rules. Show it as text, or train a tree or "
@@ -66,28 +69,26 @@ def tree_text(outline: Outline, max_depth: int | None = None) -> str:
         else:
             hidden = f" … {branch.leaves:,} leaves below" if depth == max_depth else ""
             lines.append(f"{indent}{fork}{test}: {answer} [{branch.node}]{hidden}")
-    return _with_notes(lines, outline.notes(starred))
+    numbered = [_NUMBER_NOTE] * bool(outline.root.children)
+    return _with_notes(lines, [*outline.notes(starred), *numbered])
 
 
-def _ordered(shown: Iterable[ShownRule]) -> str:
+def _ordered(fitted: Fitted, shown: Iterable[ShownRule]) -> str:
     rules = list(shown)
-    lines = [
-        _rule_text(rule, "ELSE IF", "ELSE") if place else _rule_text(rule, "IF", "ALWAYS")
-        for place, rule in enumerate(rules)
-    ]
+    lines = [_rule_text(fitted, rule, "ELSE " * bool(place)) for place, rule in enumerate(rules)]
     width = len(str(len(lines)))
     numbered = [f"{number:>{width}}. {line}" for number, line in enumerate(lines, 1)]
     return _with_notes(numbered, [phrases.STAR_NOTE] * contents.starred(rules))
 
 
-def _rule_text(rule: ShownRule, opening: str, unconditional: str) -> str:
-    premise = (
-        f"{opening} {' AND '.join(rule.conditions)} THEN" if rule.conditions else unconditional
-    )
+def _rule_text(fitted: Fitted, rule: ShownRule, opening: str = "") -> str:
+    test = f"IF {' AND '.join(rule.conditions)} THEN "
+    premise = opening + test if rule.conditions else opening or "ALWAYS "
+    answer = f"{phrases.plain(fitted.spec.target.name)} = {rule.label}"
     facts = [f"support {phrases.counted(rule.rows, 'row')}, {phrases.percent(rule.support)}"]
     if rule.confidence is not None:
         facts.append(f"confidence {phrases.percent(rule.confidence)}")
-    return f"{premise} {rule.label}  ({'; '.join(filter(None, [*facts, rule.spread]))})"
+    return f"{premise}{answer}  ({'; '.join(filter(None, [*facts, rule.spread]))})"
 
 
 def _with_notes(lines: list[str], notes: list[str]) -> str:

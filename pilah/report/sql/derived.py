@@ -6,12 +6,16 @@ in UTC. No part of the original text is copied into the query.
 
 import json
 import re
-from collections.abc import Callable
 from math import inf, nan
 from typing import Any
 
+import polars as pl
+
+from pilah.columns import Column
+from pilah.columns.derived import inputs
+from pilah.columns.values import named_type
 from pilah.errors import InputError
-from pilah.report.sql.dialects import Dialect, double, number, refusal
+from pilah.report.sql.dialects import Dialect, double, finite, name, number, refusal
 from pilah.tables.database import engine
 
 Node = dict[str, Any]
@@ -54,22 +58,46 @@ _TYPES = {
     **dict.fromkeys(["int", "integer", "bigint", "smallint"], "BIGINT"),
     **{name: name.upper() for name in ("boolean", "date", "timestamp", "time", "interval")},
 }
+_NARROW_INTEGERS = (pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16, pl.UInt32)
 _AT_ZERO = {"ln": -inf, "log10": -inf, "sqrt": 0.0}
 
 
-def translate(expression: str, dialect: Dialect, operand: Callable[[str], str]) -> str:
+def operand_types(column: Column) -> dict[str, str]:
+    names = inputs(column.expression or "")
+    if len(names) != len(column.operand_types):
+        raise refusal(f"it does not record the types that {column.name!r} is derived from")
+    return dict(zip(names, column.operand_types, strict=True))
+
+
+def translate(column: Column, dialect: Dialect) -> str:
+    expression = column.expression or ""
+    operands = {name: _operand(name, stored) for name, stored in operand_types(column).items()}
     with engine() as connection:
         parsed = connection.execute("SELECT json_serialize_sql(?)", [f"SELECT {expression}"])
         document = json.loads(parsed.fetchall()[0][0])
-    translator = _Translator(expression, dialect, operand)
+    translator = _Translator(expression, dialect, operands)
     if document["error"]:
         raise translator.unknown("its syntax")
     return translator.sql(document["statements"][0]["node"]["select_list"][0])
 
 
+def _operand(source: str, stored: str) -> str:
+    """The column as the scorer hands it to an expression."""
+    cell, (dtype, family) = f"source.{name(source)}", named_type(stored)
+    if family == "float":
+        return finite(double(cell))
+    if dtype in _NARROW_INTEGERS:
+        return f"CAST({cell} AS BIGINT)"
+    if stored == "DatetimeUTC":
+        return f"({cell} AT TIME ZONE 'UTC')"
+    # As timestamps, two dates differ by a duration and not by a number.
+    casts = {"date": "TIMESTAMP", "text": "VARCHAR"}
+    return f"CAST({cell} AS {casts[family]})" if family in casts else cell
+
+
 class _Translator:
-    def __init__(self, expression: str, dialect: Dialect, operand: Callable[[str], str]) -> None:
-        self._expression, self._dialect, self._operand = expression, dialect, operand
+    def __init__(self, expression: str, dialect: Dialect, operands: dict[str, str]) -> None:
+        self._expression, self._dialect, self._operands = expression, dialect, operands
 
     def unknown(self, what: str) -> InputError:
         return refusal(
@@ -80,8 +108,8 @@ class _Translator:
     def sql(self, node: Node) -> str:
         kind, parts = node["type"], [self.sql(child) for child in node.get("children", ())]
         match node["class"]:
-            case "COLUMN_REF":
-                return self._operand(node["column_names"][-1])
+            case "COLUMN_REF" if node["column_names"][-1] in self._operands:
+                return self._operands[node["column_names"][-1]]
             case "CONSTANT":
                 return self._constant(node["literal"])
             case "COMPARISON" if kind in _COMPARISONS:
@@ -109,7 +137,7 @@ class _Translator:
             return self._dialect.text(text)
         if not re.fullmatch(r"[-+\d.eE]+|true|false|NULL", text):
             raise self.unknown(repr(text))
-        return text
+        return double(number(float(text))) if literal["kind"] == "NUMERIC" else text
 
     def _case(self, node: Node) -> str:
         checks = (

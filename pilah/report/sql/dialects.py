@@ -1,6 +1,7 @@
 """Literals, and the few expressions that DuckDB and PostgreSQL spell differently."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -10,9 +11,9 @@ from pilah.errors import InputError
 from pilah.tables.database import quote_name, quote_text
 
 Stage = dict[str, str]
-"""Expressions by name. Each may use the names of earlier stages."""
+"""Expressions by name. The first stage reads the table, and the others read earlier stages."""
 
-_WIDEST_STAGE = 1000  # PostgreSQL allows 1,664 columns in a select list.
+_WORKING_NAME = re.compile(r"""'[^']*'|"[^"]*"|\b(_+\d+_\w*)""")
 
 
 def refusal(cause: str) -> InputError:
@@ -48,6 +49,11 @@ def name(text: str) -> str:
     if not text or "\0" in text:
         raise refusal(f"no column can be called {text!r}")
     return quote_name(text)
+
+
+def mentions(expressions: Iterable[str]) -> set[str]:
+    """The working columns that the expressions use. Quoted text that looks like one is not."""
+    return {word for sql in expressions for word in _WORKING_NAME.findall(sql) if word}
 
 
 def _select(head: list[str], named: Stage) -> str:
@@ -168,17 +174,16 @@ class PostgreSql(Dialect):
         )
 
     def select(self, table: str, stages: list[Stage], outputs: Stage, clashes: Stage) -> str:
-        parts = [
-            dict(list(stage.items())[start : start + _WIDEST_STAGE])
-            for stage in stages
-            for start in range(0, len(stage), _WIDEST_STAGE)
-        ]
+        # The table's row travels as one value, since `*` could not leave out the working columns.
+        selects, wanted = [_select(["(source_row).*"], outputs)], mentions(outputs.values())
+        for stage in stages[:0:-1]:
+            carried = sorted(wanted - stage.keys())
+            selects.append(_select([", ".join(["source_row", *carried])], stage))
+            wanted = {*carried, *mentions(stage.values())}
+        selects.append(_select(["coalesce(source.*) AS source_row"], stages[0]))
         # OFFSET 0 keeps the planner from copying each expression into all of its uses.
-        steps = (
-            f"CROSS JOIN LATERAL ({_select([], part)}\nOFFSET 0) AS step_{step}"
-            for step, part in enumerate(parts, 1)
-        )
-        return "\n".join([_select(["source.*"], outputs), f"FROM {table} AS source", *steps])
+        endings = "".join(f"\nOFFSET 0) AS step_{step}" for step in range(1, len(selects)))
+        return "\nFROM (".join(selects) + f"\nFROM {table} AS source" + endings
 
 
 DIALECTS: dict[str, Dialect] = {"duckdb": DuckDb(), "postgresql": PostgreSql()}

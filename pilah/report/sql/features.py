@@ -10,7 +10,6 @@ import polars as pl
 
 from pilah.arrays import Array
 from pilah.columns import Column
-from pilah.columns.names import loose
 from pilah.columns.numbers import to_numbers
 from pilah.models.conditions import Among, Condition, Range
 from pilah.models.fitted import Fitted
@@ -38,7 +37,6 @@ class Cell:
 class Features:
     def __init__(self, fitted: Fitted, query: Query) -> None:
         self._fitted, self._query, self._dialect = fitted, query, query.dialect
-        self._types = {loose(column.name): column.type for column in fitted.spec.columns}
         self.cell = cache(self._prepared)
         self._source = cache(self._encoded)
 
@@ -99,7 +97,7 @@ class Features:
         column = self._fitted.spec[source]
         raw = f"source.{name(source)}"
         if column.expression:
-            raw = derived.translate(column.expression, self._dialect, self._operand)
+            raw = derived.translate(column, self._dialect)
         if column.kind == "continuous":
             return Cell(self._query.read(source, self._as_number(column, raw)))
         if column.kind == "text":
@@ -107,11 +105,6 @@ class Features:
         sql, literals = self._as_value(column, raw)
         texts = column.texts if column.family == "text" else ()
         return Cell(self._query.read(source, sql), literals, np.arange(column.bin_count), texts)
-
-    def _operand(self, source: str) -> str:
-        """In polars, the difference of two dates is a duration, and zoned times are in UTC."""
-        forms = {"Date": "CAST({} AS TIMESTAMP)", "DatetimeUTC": "({} AT TIME ZONE 'UTC')"}
-        return forms.get(self._types.get(loose(source), ""), "{}").format(f"source.{name(source)}")
 
     def _as_number(self, column: Column, raw: str) -> str:
         ticks = self._dialect.microseconds(raw)

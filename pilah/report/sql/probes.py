@@ -6,33 +6,26 @@ rule also gets rows that lie on its own bounds, since chance would not reach a d
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import product
 from math import floor, inf, isfinite, nan
 
 import numpy as np
 import polars as pl
 
 from pilah.arrays import Floats
-from pilah.columns import Column, derived
+from pilah.columns import Column
 from pilah.columns.names import loose
-from pilah.errors import InputError
+from pilah.columns.values import named_type
 from pilah.models.conditions import Among, Condition, Range, Rule
 from pilah.models.fitted import Fitted
 from pilah.models.trees.tree import Tree
 from pilah.models.views import Bell, Lookup, RuleList, Scorecard, Term, Words
 from pilah.report.contents import view_of
 from pilah.report.origins import Origins
-from pilah.report.sql.dialects import refusal
+from pilah.report.sql.derived import operand_types
 
 _RANDOM_ROWS, _MOST_RULES, _MOST_CELLS = 2000, 10_000, 2_000_000
 _NEW_TEXTS = ("a value never seen", "", " ", "O'Neil")
-_STAND_INS = (
-    Column(name="", kind="continuous", type="Int64", edges=(2, 7, 40, 1000)),
-    Column(name="", kind="continuous", type="Float64", edges=(0.5, 7.25, 1000)),
-    Column(name="", kind="nominal", type="String", values=("Ab", "b c", "12")),
-    Column(name="", kind="continuous", type="Date", edges=(11_000, 19_000, 19_400)),
-    Column(name="", kind="nominal", type="Boolean", values=(False, True)),
-)
+_STAND_IN_NUMBERS, _STAND_IN_TEXTS = (2.5, 7, 40, 1000, 19_000), ("Ab", "b c", "12")
 
 
 def probe_rows(fitted: Fitted) -> pl.DataFrame:
@@ -45,8 +38,8 @@ def probe_rows(fitted: Fitted) -> pl.DataFrame:
     height = min(_RANDOM_ROWS, most) + 3 * len(rules)
     aimed: defaultdict[str, dict[int, Condition]] = defaultdict(dict)
     for place, rule in enumerate(rules):
-        for condition in rule.conditions:
-            aimed[condition.column][3 * place] = origins.condition(condition)
+        for condition in map(origins.condition, rule.conditions):
+            aimed[condition.column][3 * place] = condition
     card = view_of(fitted, Scorecard)
     terms = {term.column: term for term in card.terms} if card else {}
     cells = [
@@ -70,29 +63,20 @@ def _sources(fitted: Fitted) -> tuple[dict[str, Column], set[str]]:
         if not column.expression:
             columns[column.name] = column
             continue
-        read = sorted(set(derived.inputs(column.expression)))
-        plain |= _guessed(column, read, plain)
-        columns |= {plain[loose(name)].name: plain[loose(name)] for name in read}
-        operands |= {plain[loose(name)].name for name in read}
+        for name, stored in operand_types(column).items():
+            operand = plain.setdefault(loose(name), _stand_in(name, stored))
+            columns[operand.name] = operand
+            operands.add(operand.name)
     return columns, operands
 
 
-def _guessed(column: Column, read: list[str], plain: dict[str, Column]) -> dict[str, Column]:
-    """The spec has no record of a column that only expressions read, so types are tried."""
-    known = {name: plain[loose(name)] for name in read if loose(name) in plain}
-    unknown = [name for name in read if name not in known]
-    alike = ([stand_in] * len(unknown) for stand_in in _STAND_INS)
-    mixed = product(_STAND_INS, repeat=len(unknown)) if len(unknown) <= 4 else ()
-    for choice in (*alike, *mixed):
-        tried = {n: c.model_copy(update={"name": n}) for n, c in zip(unknown, choice, strict=True)}
-        empty = pl.DataFrame(schema={name: c.dtype for name, c in (known | tried).items()})
-        try:
-            result = derived.derive(empty, column.name, column.expression or "").dtype
-        except InputError:
-            continue
-        if not unknown or result.is_temporal() == column.dtype.is_temporal():
-            return {loose(name): stand_in for name, stand_in in tried.items()}
-    raise refusal(f"no rows could be made up to check the derived column {column.name!r}")
+def _stand_in(name: str, stored: str) -> Column:
+    """For a column that only expressions read, of which the model knows just the type."""
+    family = named_type(stored)[1]
+    if family in ("text", "boolean"):
+        values = _STAND_IN_TEXTS if family == "text" else (False, True)
+        return Column(name=name, kind="nominal", type=stored, values=values)
+    return Column(name=name, kind="continuous", type=stored, edges=_STAND_IN_NUMBERS)
 
 
 def _cells(

@@ -4,12 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from pilah.report.sql.dialects import Dialect, Stage
+from pilah.report.sql.dialects import Dialect, Stage, mentions
 
 TERMS_AT_ONCE = 100
 """A sum is parsed as one level of nesting for each term, and engines limit nesting."""
-
-_NAMES = re.compile(r"\b_+\d+_\w*")
 
 
 class Query:
@@ -18,7 +16,7 @@ class Query:
         self._prefix = "_"
         while any(re.match(rf"{self._prefix}\d+_", name) for name in inputs):
             self._prefix += "_"
-        self._stages: defaultdict[int, Stage] = defaultdict(dict)
+        self._stages: defaultdict[int, Stage] = defaultdict(dict, {0: {}})
         self._stage_of: dict[str, int] = {}
 
     @property
@@ -31,7 +29,7 @@ class Query:
 
     def let(self, hint: str, expression: str) -> str:
         """Name an expression, in the first stage after all the names that it mentions."""
-        used = (self._stage_of.get(name, 0) for name in _NAMES.findall(expression))
+        used = (self._stage_of[name] for name in mentions([expression]))
         return self._name(hint, expression, 1 + max(used, default=0))
 
     def add_up(self, hint: str, terms: Sequence[str]) -> str:

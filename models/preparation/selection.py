@@ -68,7 +68,7 @@ def deviate(statistic: Callable[[Floats], float], table: Floats) -> float:
     Unlike the statistic, it can be compared between features with different numbers of values.
     Unlike the p-value, it does not underflow.
     """
-    classes, values = _against_independence(table)[0].shape
+    classes, values = map(int, _against_independence(table)[0].shape)
     freedom, found = (classes - 1) * (values - 1), statistic(table)
     if not freedom or not found:
         return -inf
@@ -110,7 +110,8 @@ def forward_search(tables: Mapping[str, Floats], cuts: Cuts, sample: Batch, most
 
     def points(name: str) -> Floats:
         values = np.count_nonzero(tables[name].any(axis=0))
-        return np.log((tables[name].take(codes[name], axis=1) - own + 1) / (totals - own + values))
+        others = tables[name].take(codes[name], axis=1) - own
+        return np.asarray(np.log((others + 1) / (totals - own + values)))
 
     def losses(scores: Floats) -> Floats:
         odds = np.exp(scores - scores.max(axis=0))

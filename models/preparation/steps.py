@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
 from pilah import limits
-from pilah.arrays import Array, Floats, Record
+from pilah.arrays import Array, Floats, Ints, Record
 from pilah.columns import Column
 
 Part = Literal["year", "month", "day", "weekday", "hour"]
@@ -63,7 +63,7 @@ class DatePart(Record):
             return np.where(missing, len(NAMES[self.part]), numbers).astype(np.uint8)
         return np.where(missing, np.nan, numbers)
 
-    def _numbers(self, ticks: Array) -> Array:
+    def _numbers(self, ticks: Ints) -> Ints:
         if self.part == "hour":
             return ticks // _HOUR % 24
         days = ticks if self.of == "date" else ticks // (24 * _HOUR)
@@ -71,7 +71,7 @@ class DatePart(Record):
             return (days + _WEEKDAY_OF_DAY_ZERO) % 7
         months = days.astype("datetime64[D]").astype("datetime64[M]")
         if self.part == "day":
-            return days - months.astype("datetime64[D]").astype(np.int64) + 1
+            return np.asarray(days - months.astype("datetime64[D]").astype(np.int64) + 1)
         years, month = np.divmod(months.astype(np.int64), 12)
         return np.asarray(years + 1970 if self.part == "year" else month)
 

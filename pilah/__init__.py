@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pilah.api.inspection import inspect
     from pilah.api.model import Model, load
     from pilah.api.scoring import score
+    from pilah.api.splits import splits
     from pilah.api.training import fit
     from pilah.errors import InputError, PilahError
     from pilah.evaluation import Evaluation
@@ -36,6 +37,7 @@ _HOMES = {
     "inspect": "api.inspection",
     "load": "api.model",
     "score": "api.scoring",
+    "splits": "api.splits",
 }
 
 __all__ = [
@@ -52,6 +54,7 @@ __all__ = [
     "inspect",
     "load",
     "score",
+    "splits",
 ]
 
 

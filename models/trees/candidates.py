@@ -40,6 +40,7 @@ def rank_splits(settings: TreeSettings, rows: Rows, tree: Tree, node: int) -> li
     """The candidates for those of the rows that reach the node, best first."""
     if not 0 <= node < len(tree.column):
         raise InputError(f"The tree's nodes are 0 to {len(tree.column) - 1}; there is no {node}.")
+    settings = settings.model_copy(update={"min_leaf": tree.min_leaf})
     rows = settings.balanced(rows)
     rules, path = rules_for(rows, settings), tree.path(node)
     tested = [condition.column for condition in path]
@@ -57,7 +58,7 @@ def rank_splits(settings: TreeSettings, rows: Rows, tree: Tree, node: int) -> li
             mass = criteria.masses(rules.criterion, draft.counts)
             candidate = Candidate(
                 rows.spec.names[place],
-                draft.to_tree(rows.spec, rules.criterion, rules.layout.row),
+                draft.to_tree(rows.spec, rules),
                 tuple((mass / np.maximum(draft.sizes, 1)).tolist()),
                 float(mass[1:].sum() / draft.sizes[0]),
                 float(merit.gain[place, 0]),

@@ -9,6 +9,7 @@ import numpy as np
 from pilah.arrays import Array, Floats, Ints, Mask
 from pilah.columns import Spec
 from pilah.models.trees.criteria import masses
+from pilah.models.trees.search import Rules
 from pilah.models.trees.tree import Tree, levels_of
 
 _BY_KEY = ("keys", "highs", "branches")
@@ -113,7 +114,8 @@ class Draft:
         gains[self.fanout > 0] = mass[self.fanout > 0] - self.over_children(mass)
         return np.maximum(gains, 0)
 
-    def to_tree(self, spec: Spec, criterion: int, row: float) -> Tree:
+    def to_tree(self, spec: Spec, rules: Rules) -> Tree:
+        row = rules.layout.row
         return Tree(
             spec=spec,
             column=self.column,
@@ -124,7 +126,8 @@ class Draft:
             branches=self.branches,
             counts=self.counts / row,
             # Logarithms differ in their last digit between machines, and model files should not.
-            gain=np.round(self.gains(criterion) / row, 6),
+            gain=np.round(self.gains(rules.criterion) / row, 6),
+            min_leaf=rules.settings.min_leaf,
         )
 
 

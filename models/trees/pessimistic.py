@@ -54,7 +54,7 @@ def pessimistic(rows: Rows, rules: Rules) -> Draft:
     draft = draft.arranged(split=cheapest(draft, errors(draft.counts) / row, _COLLAPSE_SLACK))
     if len(draft) == 1:
         return draft
-    tree, confidence = draft.to_tree(rows.spec, rules.criterion, row), rules.settings.confidence
+    tree, confidence = draft.to_tree(rows.spec, rules), rules.settings.confidence
     tests, node_at = tree.tests, np.arange(len(draft))
     starts, ends = np.zeros((2, len(draft)), np.int64)
     state = tests, draft.fanout, draft.counts.copy(), node_at, starts, ends, np.zeros(len(draft))

@@ -21,14 +21,16 @@ def _default(name: str, value: object) -> Any:
 class TreeLearner(TreeSettings):
     def fit(self, rows: Rows) -> Tree:
         # Imported here so that settings can be checked and shown without the compiler.
-        from pilah.models.trees import finishing, growth, pessimistic, pruning
+        from pilah.models.trees import complexity, finishing, growth, pessimistic, pruning
 
         rows = self.balanced(rows)
         rules = growth.rules_for(rows, self)
+        if self.prune == "cost_complexity" and self.alpha is None:
+            rules = complexity.validated(rows, rules)
         build = {
             "none": growth.grow,
             "pessimistic": pessimistic.pessimistic,
-            "cost_complexity": pruning.cost_complexity,
+            "cost_complexity": complexity.cost_complexity,
             "reduced_error": pruning.reduced_error,
             "mdl": pruning.description_length,
         }[self.prune]
@@ -38,7 +40,7 @@ class TreeLearner(TreeSettings):
                 "The tree is a single leaf, so every row gets the same prediction. Either no "
                 "column tells the classes apart, or pruning or a limit removed every split."
             )
-        return draft.to_tree(rows.spec, rules.criterion, rules.layout.row)
+        return draft.to_tree(rows.spec, rules)
 
 
 class Hunt(TreeLearner):

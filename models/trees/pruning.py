@@ -1,6 +1,5 @@
-"""Cutting a grown tree back: by cost-complexity, reduced error or description length."""
+"""Cutting a grown tree back: the subtree of least cost, by reduced error or description length."""
 
-from collections.abc import Sequence
 from functools import partial, reduce
 from math import lgamma, log, log2, pi
 
@@ -13,14 +12,9 @@ from pilah.models.trees.draft import Draft
 from pilah.models.trees.growth import grow
 from pilah.models.trees.search import Rules
 from pilah.models.trees.tree import Tree
-from pilah.notices import progress
 from pilah.rows import Rows
 
 _ROUNDING = 1e-9
-_ALPHAS = np.concatenate([[0.0], np.geomspace(1e-8, 1, 97)])
-_ALPHAS_AT_ONCE = 14
-_FOLDS = ((2_000, 10), (100_000, 5))
-"""Up to this many rows, this many folds. Larger tables validate on a single fifth."""
 _REDUCED_ERROR_SHARE = 1 / 3
 
 
@@ -43,28 +37,14 @@ def errors(counts: np.ndarray) -> Floats:
     return np.asarray(counts.sum(axis=1) - counts.max(axis=1), np.float64)
 
 
-def cost_complexity(rows: Rows, rules: Rules) -> Draft:
-    """Breiman's pruning, on the Brier score, since error counts would flatten a rare class."""
-    alpha = rules.settings.alpha
-    if alpha is None:
-        progress("Choosing how far to prune the tree")
-        count = next((folds for most, folds in _FOLDS if rows.height <= most), None)
-        folds = rows.folds(count) if count else [rows.holdout(0.2)]
-        # Small folds are quickest side by side; large ones each use every worker.
-        apply = rows.resources.workers.map if count and rows.in_memory else map
-        alpha = _best_alpha(list(apply(partial(_validation_losses, rules), folds)))
-    draft = grow(rows, rules)
-    return draft.arranged(split=_splits_at(draft, np.array([alpha]))[:, 0])
-
-
 def reduced_error(rows: Rows, rules: Rules) -> Draft:
     """Quinlan's (1987): grow on two thirds, and keep the splits that help on the other third."""
     growing, validation = rows.holdout(_REDUCED_ERROR_SHARE)
     if not growing.height:
         return grow(rows, rules)
     draft = grow(growing, rules)
-    tree = draft.to_tree(rows.spec, rules.criterion, rules.layout.row)
-    held_out = _node_counts(draft, tree, validation)
+    tree = draft.to_tree(rows.spec, rules)
+    held_out = node_counts(draft, tree, validation)
     right = held_out[np.arange(len(draft)), tree.shares.argmax(axis=1)]
     return draft.arranged(split=cheapest(draft, held_out.sum(axis=1) - right))
 
@@ -85,41 +65,7 @@ def description_length(rows: Rows, rules: Rules) -> Draft:
     return draft.arranged(split=cheapest(draft, as_leaf, to_split))
 
 
-def _splits_at(draft: Draft, alphas: Floats) -> Mask:
-    """By node and alpha. Gini mass is the Brier score summed over a leaf's training rows."""
-    brier = criteria.masses(criteria.GINI, draft.counts) / draft.sizes[0]
-    return cheapest(draft, brier[:, None] + (draft.sizes > 0)[:, None] * alphas)
-
-
-def _validation_losses(rules: Rules, fold: tuple[Rows, Rows]) -> Floats:
-    """The summed Brier score on the fold's own rows of the tree that each alpha gives."""
-    growing, validation = fold
-    if not growing.height or not validation.height:
-        return np.zeros(len(_ALPHAS))
-    draft = grow(growing.cached() if growing.in_memory else growing, rules)
-    tree = draft.to_tree(growing.spec, rules.criterion, rules.layout.row)
-    counts, shares = _node_counts(draft, tree, validation), tree.shares
-    as_leaf = counts.sum(axis=1) * (1 + (shares**2).sum(axis=1)) - 2 * (counts * shares).sum(axis=1)
-    change = np.zeros(len(draft))
-    change[draft.fanout > 0] = draft.over_children(as_leaf) - as_leaf[draft.fanout > 0]
-    losses = []
-    for alphas in np.split(_ALPHAS, len(_ALPHAS) // _ALPHAS_AT_ONCE):
-        split = _splits_at(draft, alphas)
-        for level in draft.levels[1:]:
-            split[level] &= split[tree.parent[level]]
-        losses.append(as_leaf[0] + (change[:, None] * split).sum(axis=0))
-    return np.concatenate(losses)
-
-
-def _best_alpha(losses: Sequence[Floats]) -> float:
-    """The middle of the best alphas, with neighbours averaged so that a lucky dip does not win."""
-    total = np.pad(np.sum(losses, axis=0), 2, mode="edge")
-    smooth = np.convolve(total, [1, 2, 3, 2, 1], "valid")
-    best = np.flatnonzero(smooth <= smooth.min() * (1 + _ROUNDING))
-    return float(_ALPHAS[best[len(best) // 2]])
-
-
-def _node_counts(draft: Draft, tree: Tree, rows: Rows) -> Floats:
+def node_counts(draft: Draft, tree: Tree, rows: Rows) -> Floats:
     """The weight of these rows at every node, by class."""
     counts: Floats = reduce(np.add, rows.map(partial(_leaf_counts, tree), tree.used))
     for level in reversed(draft.levels[:-1]):

@@ -5,7 +5,7 @@ from math import inf
 from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import PositiveInt, model_validator
 
 from pilah.arrays import Floats, Ints, StoredFloats, StoredInts
 from pilah.columns import Batch
@@ -40,6 +40,8 @@ class Tree(ShareClassifier):
     """Training weight by node and class."""
     gain: StoredFloats
     """The fall in impurity at each node, times its weight."""
+    min_leaf: PositiveInt = 1
+    """The limit that it was grown with, which validation may have chosen."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

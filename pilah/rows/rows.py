@@ -36,6 +36,11 @@ class Rows:
     drawn_singly: bool = True
     """Whether a range of draws is a fair sample, which it is not if they go by group or time."""
 
+    @classmethod
+    def of(cls, spec: Spec, batches: Sequence[Batch], resources: Resources) -> "Rows":
+        local = replace(resources, workers=Threads())
+        return cls(spec, tuple(batch.select for batch in batches), local, in_memory=True)
+
     def map(
         self, function: Callable[[Batch], Result], columns: Sequence[str] | None = None
     ) -> Iterator[Result]:
@@ -49,9 +54,8 @@ class Rows:
 
     def cached(self) -> "Rows":
         """The same rows, held in memory so that passes do not read or filter them again."""
-        chunks = tuple(batch.select for batch in self.map(lambda batch: batch))
-        local = replace(self.resources, workers=Threads())
-        return replace(self, chunks=chunks, resources=local, in_memory=True)
+        held = Rows.of(self.spec, list(self.map(lambda batch: batch)), self.resources)
+        return replace(held, drawn_singly=self.drawn_singly)
 
     @cached_property
     def _totals(self) -> tuple[tuple[int, ...], Floats, bool]:

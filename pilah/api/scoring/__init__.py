@@ -21,8 +21,6 @@ from pilah.workspace.runs import new_run_id
 
 __all__ = ["ScoreResult", "score"]
 
-_LISTS = ("key", "keep", "extras", "columns", "missing", "as_text")
-
 
 def score(
     model: Model | str | os.PathLike[str],
@@ -41,9 +39,8 @@ def score(
         "source": os.fspath(data) if isinstance(data, str | os.PathLike) else "the data",
         "output": os.fspath(output),
     }
-    lists = {name: [options[name]] for name in _LISTS if isinstance(options.get(name), str)}
     given = {name: value for name, value in options.items() if value is not None}
-    job = validated(ScoreJob, given | lists | named)
+    job = validated(ScoreJob, given | named)
     kept = job.workspace is not None or not (
         isinstance(model, Model) or job.model.endswith(".json")
     )

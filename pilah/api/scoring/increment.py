@@ -126,7 +126,7 @@ def _comparable(cells: pl.Series, last: float | str | None) -> pl.Series:
     name, dtype, cells = cells.name, cells.dtype, cells.alias("mark")
     if dtype in (pl.Date, pl.Datetime):
         cells = cells.dt.epoch("us")
-    elif dtype in (pl.String, pl.Categorical, pl.Enum):
+    elif dtype in (pl.String, pl.Categorical, pl.Enum) and _is_iso(cells):
         cells = cells.cast(pl.String)
     elif isinstance(dtype, pl.Decimal):
         cells = cells.cast(pl.Float64 if dtype.scale else pl.Int128)
@@ -140,3 +140,8 @@ def _comparable(cells: pl.Series, last: float | str | None) -> pl.Series:
     if last is not None and isinstance(last, str) != (cells.dtype == pl.String):
         raise InputError(f"The watermark {name!r} is {dtype} now, but stood at {last!r} before.")
     return cells
+
+
+def _is_iso(texts: pl.Series) -> bool:
+    """Whether they are dates with the year first, the only text that sorts as time does."""
+    return texts.cast(pl.String).str.contains(r"^\d{4}-\d\d").all()

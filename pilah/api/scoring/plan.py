@@ -14,7 +14,6 @@ from pilah.api.scoring.scorer import INPUT_HASH, Scorer
 from pilah.columns.names import loose
 from pilah.errors import InputError, listing
 from pilah.jobs.score import ScoreJob
-from pilah.models.decision import DecisionChanges
 from pilah.models.fitted import Fitted
 from pilah.notices import progress, warn
 from pilah.resources import Resources
@@ -43,14 +42,16 @@ class Plan:
 def plan_batch(
     job: ScoreJob, model: Model, data: object, run: Run, resources: Resources, logged: bool
 ) -> Plan:
-    fitted, key_names = with_decision(model.fitted, job), job.key or model.key
+    fitted, key_names = model.fitted.deciding(job), job.key or model.key
     if not key_names and (job.mode == "upsert" or job.incremental == "keys"):
         asked = "--mode upsert" if job.mode == "upsert" else "--incremental keys"
         raise InputError(f"{asked} needs a key, and {model.name} has none. Give --key.")
     output = open_output(job.output, resources)
-    copied = [*key_names, *job.keep, *([job.watermark] if job.watermark else [])]
+    copied, others = [*key_names, *job.keep], [job.watermark] if job.watermark else []
     progress("Opening the source")
-    source = open_source(model, data, job.part(Reading), copied, resources, whole=not key_names)
+    source = open_source(
+        model, data, job.part(Reading), resources, copied, others if key_names else None
+    )
     if output.is_part_of(source):
         raise InputError(
             f"The output {output.name} is, or falls inside, the source {source.name}. "
@@ -101,21 +102,20 @@ def open_source(
     model: Model,
     data: object,
     reading: Reading,
-    copied: Sequence[str],
     resources: Resources,
-    whole: bool = False,
+    copied: Sequence[str],
+    others: Sequence[str] | None = (),
 ) -> Source:
-    """The table with its features in the model's types, and the `copied` columns as written."""
+    """The table with its features in the model's types, and the `copied` columns as written.
+
+    It also has the `others`, or for None every column.
+    """
     spec = model.fitted.spec
     expect = {n: dtype for n, dtype in model.expected_types().items() if n != spec.target.name}
-    needed = None if whole else [*copied, *spec.inputs()]
+    needed = None if others is None else [*copied, *others, *spec.inputs()]
     return open_table(
         data, reading, resources=resources, expect=expect, verbatim=copied, needed=needed
     )
-
-
-def with_decision(fitted: Fitted, changes: DecisionChanges) -> Fitted:
-    return replace(fitted, decision=changes.over(fitted.decision, fitted.spec))
 
 
 def model_digest(model: Model) -> str:

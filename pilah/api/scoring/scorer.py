@@ -64,8 +64,8 @@ class Scorer:
 
     def no_rows(self, schema: pl.Schema) -> pl.DataFrame:
         """The output's columns."""
-        blank = pl.DataFrame(schema=schema).clear(1)
-        return self._rows(blank, self.fitted.score(self.fitted.encode(blank))).clear()
+        blank = pl.DataFrame({name: pl.Series([None], dtype=t) for name, t in schema.items()})
+        return self._rows(blank, self.fitted.score(self.fitted.encode(blank))).head(0)
 
     @cached_property
     def _reasons(self) -> Any:

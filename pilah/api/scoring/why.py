@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from pilah.api.model import resolve
-from pilah.api.scoring.plan import model_digest, open_source, with_decision
+from pilah.api.scoring.plan import model_digest, open_source
 from pilah.api.scoring.scorer import INPUT_HASH, input_hashes
 from pilah.arrays import Record
 from pilah.errors import InputError, PilahError, listing
@@ -137,7 +137,7 @@ def _revisit(
     if model_digest(model) != header.model_digest:
         raise InputError(f"{header.model_reference} is no longer the model that scored it.")
     reading, spec = Reading(**header.reading), model.fitted.spec
-    source = open_source(model, header.source, reading, list(header.key), resources)
+    source = open_source(model, header.source, reading, resources, list(header.key))
     names, reads = (list(map(source.find, c)) for c in (header.key, spec.inputs(header.hashed)))
     for part in source.parts(resources.rows_per_part(len(reads))):
         if (place := _place(part.read(names), key)) is None:
@@ -145,7 +145,7 @@ def _revisit(
         batch = spec.encode(part.read(reads or names).slice(place, 1), header.hashed)
         if int(input_hashes(batch, header.hashed)[0]) != logged_hash:
             return "changed", f"The row in {header.source} has changed since.", None
-        fitted = with_decision(model.fitted, DecisionChanges(**header.decision))
+        fitted = model.fitted.deciding(DecisionChanges(**header.decision))
         reason = Reasons(fitted)(fitted.score(batch)).item()
         return "unchanged", f"The row in {header.source} is the same as it was then.", reason
     return "gone", f"The row is no longer in {header.source}.", None

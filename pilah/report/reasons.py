@@ -1,5 +1,6 @@
 """Why each row got its answer, in the user's own column names and values."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from pilah.arrays import Array, Ints
 from pilah.columns import Column
+from pilah.columns.values import compact
 from pilah.models.conditions import Condition, merge
 from pilah.models.fitted import Fitted, Scored
 from pilah.models.trees.tree import Tree
@@ -22,9 +24,13 @@ _WIDEST_KEY = 2**61
 
 
 class Reasons:
-    """Call it with each scored batch of one model. It remembers the sentences that it builds."""
+    """Call it with each scored batch of one model. It remembers the sentences that it builds.
 
-    def __init__(self, fitted: Fitted) -> None:
+    With `dictionary`, a rule's reasons come as a Categorical, which is far cheaper to write.
+    """
+
+    def __init__(self, fitted: Fitted, *, dictionary: bool = False) -> None:
+        self._dictionary = dictionary
         self._explain: Callable[[Scored], pl.Series]
         if tree := view_of(fitted, Tree):
             self._explain = _TreeReasons(Origins(fitted), tree)
@@ -36,10 +42,11 @@ class Reasons:
     def __call__(self, scored: Scored) -> pl.Series:
         if not scored.batch.height:
             return pl.Series("reason", [], pl.String)
-        return self._explain(scored).alias("reason")
+        reasons = self._explain(scored).alias("reason")
+        return reasons if self._dictionary else reasons.cast(pl.String)
 
 
-class _RuleReasons:
+class _RuleReasons(ABC):
     """One sentence per rule, and a variant for rows that pass by a missing or new value."""
 
     def __init__(self, origins: Origins, rule_count: int) -> None:
@@ -48,14 +55,14 @@ class _RuleReasons:
         self._clause = cache(self._write_clause)
         self._usual = cache(self._write_usual)
 
-    def _fired(self, scored: Scored) -> Ints:
-        raise NotImplementedError
+    @abstractmethod
+    def _fired(self, scored: Scored) -> Ints: ...
 
-    def _conditions(self, rule: int) -> tuple[Condition, ...]:
-        raise NotImplementedError
+    @abstractmethod
+    def _conditions(self, rule: int) -> tuple[Condition, ...]: ...
 
-    def _sentence(self, rule: int, clauses: str) -> str:
-        raise NotImplementedError
+    @abstractmethod
+    def _sentence(self, rule: int, clauses: str) -> str: ...
 
     def __call__(self, scored: Scored) -> pl.Series:
         fired = self._fired(scored)
@@ -69,7 +76,7 @@ class _RuleReasons:
             for row in odd[examples].tolist():
                 own = {name: int(state[row]) for name, state in states.items()}
                 sentences.append(self._write(int(fired[row]), own))
-        return pl.Series(sentences, dtype=pl.String).gather(places)
+        return compact(pl.Series(sentences)).gather(places)
 
     def _odd_states(self, scored: Scored, rules: list[int], places: Ints) -> dict[str, Array]:
         """By column, the rows whose rule tests a cell that is missing or new."""

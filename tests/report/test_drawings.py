@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import pytest
@@ -35,7 +36,7 @@ def test_names_and_values_stay_text_in_mermaid(hostile):
 def test_boxes_do_not_overlap_and_arrows_point_right(kind):
     diagram = diagram_of(model(mixed_table(classes=3), kind))
     places = sorted((box.layer, box.row) for box in diagram.boxes)
-    assert all(a[0] < b[0] or a[1] + 1 <= b[1] for a, b in zip(places, places[1:], strict=False))
+    assert all(a[0] < b[0] or a[1] + 1 <= b[1] for a, b in pairwise(places))
     assert diagram.arrows
     assert all(diagram.boxes[a.tail].layer < diagram.boxes[a.head].layer for a in diagram.arrows)
 

@@ -12,7 +12,7 @@ from tests.report.cases import SCORABLE, deep_model, model, scorable
 from tests.support import mixed_table
 
 REPORTS = {
-    "maker": ["Dell", "Compaq", "Dell", "Gateway", "Dell", "Compaq", "Gateway", "Dell", "Compaq", "Compaq"],
+    "maker": [("Dell", "Compaq", "Gateway")[code] for code in (0, 1, 0, 2, 0, 1, 2, 0, 1, 1)],
     "os": ["Win", "Win", "Win", "Linux", "Win", "Win", "Linux", "Win", "Win", "Win"],
     "symptom": ["print"] * 5 + ["display", "print", "display", "display", "print"],
     "y": ["Driver"] * 5 + ["Hardware"] * 5,

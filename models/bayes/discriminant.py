@@ -1,7 +1,7 @@
 """Linear and quadratic discriminant analysis: Bayes' rule with a normal density per class."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from itertools import combinations_with_replacement
 from typing import ClassVar, Self
 
@@ -13,6 +13,7 @@ from pilah.columns import Batch
 from pilah.errors import InputError
 from pilah.models.bayes.counts import MOST_CELLS
 from pilah.models.bayes.exhibits import Line, likelihood_exhibits
+from pilah.models.bayes.indicators import Indicators, design_matrix
 from pilah.models.bayes.likelihoods import (
     Frequencies,
     Gaussian,
@@ -20,7 +21,7 @@ from pilah.models.bayes.likelihoods import (
     logarithm,
     require,
 )
-from pilah.models.bayes.moments import Moments, class_correlations, class_moments
+from pilah.models.bayes.moments import Design, Moments, class_correlations, class_moments
 from pilah.models.bayes.normal import Normals
 from pilah.models.bayes.prior import BayesClassifier, BayesLearner, as_shares
 from pilah.models.bayes.scorecard import total_points
@@ -30,16 +31,23 @@ from pilah.rows import Rows
 _SINGULAR = 1e-6
 """A covariance matrix with an eigenvalue below this, in pooled units, is not inverted as it is."""
 _LEAST_AUTOMATIC_SHRINKAGE = 1e-3
+_MOST_INDICATORS = 120
 _CELLS_IN_CACHE = 1 << 17
 _MOST_COLUMNS_WITH_PRODUCTS = 12
 
 
 class DiscriminantModel(BayesClassifier):
-    """Continuous columns are jointly normal in each class. Coded ones count as in Naive Bayes."""
+    """Continuous columns and indicators are jointly normal in each class.
+
+    Other nominal columns count as in Naive Bayes.
+    """
 
     form: ClassVar[str] = "discriminant"
 
     gaussians: tuple[Gaussian, ...]
+    indicators: tuple[Indicators, ...]
+    indicator_deviations: StoredFloats
+    """The same in every class."""
     correlations: tuple[StoredFloats, ...]
     """One matrix per class, or one for all, whose deviations are then the same too."""
     frequencies: tuple[Frequencies, ...]
@@ -49,21 +57,28 @@ class DiscriminantModel(BayesClassifier):
         self._in_order(each.column for each in self._likelihoods)
         for likelihood in self._likelihoods:
             likelihood.check(self.spec)
-        if len(self.correlations) not in ((1, len(self.prior)) if self.gaussians else (0,)):
+        width, deviations = len(self._names), self.indicator_deviations
+        if deviations.shape != (width - len(self.gaussians),) or (deviations <= 0).any():
+            raise ValueError("each indicator needs a deviation above zero")
+        if len(self.correlations) not in ((1, len(self.prior)) if width else (0,)):
             raise ValueError("there must be one matrix of correlations, or one per class")
         for matrix in self.correlations:
-            square = matrix.shape == (len(self.gaussians),) * 2 and np.array_equal(matrix, matrix.T)
+            square = matrix.shape == (width, width) and np.array_equal(matrix, matrix.T)
             if not square or np.abs(matrix).max() > 1.001 or np.linalg.eigvalsh(matrix)[0] < 1e-13:
                 raise ValueError("correlations must be symmetric and positive definite")
         for each in self.gaussians if len(self.correlations) == 1 else ():
-            require(
-                np.ptp(each.deviations) == 0, each.column, "needs one deviation for all classes"
-            )
+            require(np.ptp(each.deviations) == 0, each.column, "needs one deviation for all")
         return self
 
     @property
     def _likelihoods(self) -> tuple[Gaussian | Frequencies, ...]:
-        return (*self.gaussians, *self.frequencies)
+        return (*self.gaussians, *self.indicators, *self.frequencies)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        """What the matrices' rows stand for."""
+        indicated = (name for each in self.indicators for name in each.names(self.spec))
+        return [*(each.column for each in self.gaussians), *indicated]
 
     @cached_property
     def used(self) -> tuple[str, ...]:
@@ -71,10 +86,12 @@ class DiscriminantModel(BayesClassifier):
 
     @cached_property
     def _normals(self) -> list[Normals]:
-        means = np.array([each.means for each in self.gaussians]).T
-        deviations = np.array([each.deviations for each in self.gaussians]).T
-        groups = np.split(means, len(self.correlations)) if self.gaussians else []
-        return list(map(Normals, groups, deviations, self.correlations))
+        indicated = (each.moments().means for each in self.indicators)
+        means = np.vstack([*(each.means for each in self.gaussians), *indicated])
+        shared = np.repeat(self.indicator_deviations[:, None], len(self.prior), axis=1)
+        deviations = np.vstack([*(each.deviations for each in self.gaussians), shared])
+        groups = np.split(means.T, len(self.correlations))
+        return list(map(Normals, groups, deviations.T, self.correlations))
 
     @cached_property
     def _scorecard(self) -> Scorecard:
@@ -82,10 +99,11 @@ class DiscriminantModel(BayesClassifier):
 
     def log_joint(self, batch: Batch) -> Floats:
         scores = total_points(self._scorecard, batch)
-        step = max(_CELLS_IN_CACHE // max(len(self.gaussians), 1), 256)
-        for start in range(0, batch.height if self.gaussians else 0, step):
+        continuous = [each.column for each in self.gaussians]
+        step = max(_CELLS_IN_CACHE // max(len(self._names), 1), 256)
+        for start in range(0, batch.height if self._names else 0, step):
             rows = slice(start, start + step)
-            cells = np.stack([batch.columns[each.column][rows] for each in self.gaussians])
+            cells = design_matrix(continuous, self.indicators, batch, rows)
             scores[:, rows] += np.concatenate([each.log_densities(cells) for each in self._normals])
         return scores
 
@@ -99,9 +117,8 @@ class DiscriminantModel(BayesClassifier):
 
     def _functions(self) -> Iterator[Exhibit]:
         """Each class's score as a polynomial in the columns' own units. The greatest wins."""
-        if not self.gaussians:
+        if not (names := self._names):
             return
-        names = [each.column for each in self.gaussians]
         constants, slopes, products = zip(*map(_polynomial, self._normals), strict=True)
         lines: list[Line] = [
             ("constant", *(np.concatenate(constants) + logarithm(self.prior)).tolist()),
@@ -152,30 +169,51 @@ class _Discriminant(BayesLearner):
                 f"The covariances of {len(continuous):,} continuous columns pass the limit of "
                 f"{MOST_CELLS:,} numbers. Select features first, or use naive_bayes."
             )
-        gaussians, correlations = self._densities(rows, class_moments(rows, continuous).varying())
+        moments = class_moments(rows, continuous).varying()
+        indicators, frequencies = self._sort(count_frequencies(rows, coded, {}, self.smoothing))
+        design = partial(design_matrix, moments.names, indicators)
+        joint = reduce(Moments.beside, (each.moments() for each in indicators), moments)
+        deviations, correlations = self._covariances(rows, joint, design)
+        columns = zip(moments.names, moments.means, deviations, strict=False)
         return DiscriminantModel(
             spec=rows.spec,
             prior=prior,
-            gaussians=tuple(gaussians),
+            gaussians=tuple(Gaussian(column=name, means=m, deviations=d) for name, m, d in columns),
+            indicators=tuple(indicators),
+            indicator_deviations=deviations[len(moments.names) :, 0],
             correlations=tuple(correlations),
-            frequencies=tuple(count_frequencies(rows, coded, {}, self.smoothing)),
+            frequencies=tuple(frequencies),
         )
 
-    def _densities(self, rows: Rows, moments: Moments) -> tuple[list[Gaussian], list[Floats]]:
+    def _sort(self, nominal: list[Frequencies]) -> tuple[list[Indicators], list[Frequencies]]:
+        """The columns that become indicators, fewest values first while there is room; the rest.
+
+        Within one class an indicator is too often constant, so only a pooled matrix takes any.
+        """
+        room = _MOST_INDICATORS if self.pooled else 0
+        chosen: dict[str, Indicators] = {}
+        candidates = (Indicators(**dict(each)) for each in nominal)
+        for each in sorted(candidates, key=lambda each: (len(each.codes), each.column)):
+            if (room := room - len(each.codes)) >= 0:
+                chosen[each.column] = each
+        return list(chosen.values()), [each for each in nominal if each.column not in chosen]
+
+    def _covariances(
+        self, rows: Rows, moments: Moments, design: Design
+    ) -> tuple[Floats, list[Floats]]:
+        """Regularised deviations (columns, classes) and matrices of correlations."""
         if not moments.names:
-            return [], []
+            return moments.means, []
         units = moments.deviations(sample=False, pooled=True)
         relative = (moments.deviations(sample=False, pooled=self.pooled) / units).T
         sizes = rows.class_totals.sum(keepdims=True) if self.pooled else rows.class_totals
-        raw = class_correlations(rows, moments, pooled=self.pooled)
+        raw = class_correlations(rows, moments, pooled=self.pooled, design=design)
         spreads, correlations = [], []
         for matrix, spread, size in zip(raw, relative, sizes, strict=False):
             covariances = self._shrink(matrix * np.outer(spread, spread), size)
             spreads.append(np.sqrt(covariances.diagonal()))
             correlations.append(covariances / np.outer(spreads[-1], spreads[-1]))
-        columns = zip(moments.names, moments.means, units * np.transpose(spreads), strict=True)
-        gaussians = [Gaussian(column=name, means=m, deviations=d) for name, m, d in columns]
-        return gaussians, correlations
+        return units * np.transpose(spreads), correlations
 
     def _shrink(self, covariances: Floats, size: float) -> Floats:
         """Friedman's regularisation, in pooled units, where its target is the identity."""

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from math import prod
+from string import ascii_uppercase
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Factor:
         table = np.moveaxis(
             self.values[:, 0], [axis + 1 for axis in known], range(1, len(known) + 1)
         )
-        values = table[:, *(codes[self.scope[axis]] for axis in known)]
+        values = table[np.index_exp[:] + tuple(codes[self.scope[axis]] for axis in known)]
         return Factor(tuple(name for name in self.scope if name in hidden), values)
 
     def log_at(self, codes: Mapping[str, Array]) -> Floats:
@@ -134,8 +135,9 @@ def elimination_order(
 
 def _multiply(a: Factor, b: Factor, summed: str | None) -> Factor:
     """The product of two factors, with one column summed out if it is named."""
-    axes = {name: axis for axis, name in enumerate(dict.fromkeys((*a.scope, *b.scope)), 2)}
+    axes = dict(zip(dict.fromkeys((*a.scope, *b.scope)), ascii_uppercase, strict=False))
     scope = tuple(name for name in axes if name != summed)
-    left, right, result = ([0, 1, *map(axes.get, names)] for names in (a.scope, b.scope, scope))
+    subscripts = ("".join(axes[name] for name in names) for names in (a.scope, b.scope, scope))
+    formula = "cr{},cr{}->cr{}".format(*subscripts)
     by_matmul = summed is not None and b.values.shape[1] == 1
-    return Factor(scope, np.einsum(a.values, left, b.values, right, result, optimize=by_matmul))
+    return Factor(scope, np.einsum(formula, a.values, b.values, optimize=by_matmul))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pilah.arrays import Array, Floats, Ints
-from pilah.kernels import kernel, routine
+from pilah.kernels import kernel, routine, step
 
 LIMB_BITS = 32
 LIMB_VALUES = 2.0 ** (LIMB_BITS * np.arange(-16, 16))
@@ -20,6 +20,11 @@ def frozen(array: Array, dtype: type[np.generic] = np.float64) -> Array:
     return view
 
 
+@step
+def _bits(number: float) -> int:
+    return int(np.float64(number).view(np.int64))
+
+
 @routine
 def _deposit(terms: Floats, count: int, limbs: Ints) -> None:
     """Add the terms to the limbs without rounding, digit by digit, which uses them up.
@@ -29,18 +34,18 @@ def _deposit(terms: Floats, count: int, limbs: Ints) -> None:
     """
     left = 0
     for i in range(count):
-        left = max(left, np.float64(abs(terms[i])).view(np.int64))
+        left = max(left, _bits(abs(terms[i])))
     limb = min(((left >> 52) - 1021) // LIMB_BITS + len(limbs) // 2, len(limbs) - 1)
     while left != 0 and limb >= 0:
         rounder = 1.5 * 2.0**52 * LIMB_VALUES[limb]
-        zero = np.float64(rounder).view(np.int64)
+        zero = _bits(rounder)
         digits = left = 0
         for i in range(count):
             shifted = terms[i] + rounder
-            digits += np.float64(shifted).view(np.int64) - zero
+            digits += _bits(shifted) - zero
             rest = terms[i] - (shifted - rounder)
             terms[i] = rest
-            left |= np.float64(rest).view(np.int64) << 1
+            left |= _bits(rest) << 1
         limbs[limb] += digits
         limb -= 1
 

@@ -1,6 +1,6 @@
 """Means, variances and covariances by class, summed so that order and chunking change no bit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from math import frexp, ldexp
@@ -8,10 +8,13 @@ from operator import iadd
 
 import numpy as np
 
-from pilah.arrays import Floats, Ints
+from pilah.arrays import Array, Floats, Ints
 from pilah.columns import Batch, Column
 from pilah.models.bayes.products import cross
 from pilah.rows import Rows
+
+Design = Callable[[Batch, Array], Floats]
+"""Gives the numbers (columns, rows) that moments describe, for some rows of a batch."""
 
 _FLOOR = 1e-9
 """The least variance of a class, as a share of its column's."""
@@ -66,6 +69,15 @@ class Moments:
         columns = tuple(self.columns[index] for index in keep)
         return Moments(columns, self.counts[keep], self.offsets[keep], self.squares[keep])
 
+    def beside(self, other: "Moments") -> "Moments":
+        """These columns and then the other's."""
+        return Moments(
+            self.columns + other.columns,
+            np.vstack([self.counts, other.counts]),
+            np.vstack([self.offsets, other.offsets]),
+            np.vstack([self.squares, other.squares]),
+        )
+
     def _overall_variances(self) -> Floats:
         total = _total(self.counts)
         mean = _ratio(_total(self.counts * self.offsets), total, 0.0)
@@ -90,7 +102,9 @@ def class_moments(rows: Rows, names: Sequence[str]) -> Moments:
     return Moments(columns, counts, offsets, np.where(squares > _NOISE * seconds, squares, 0.0))
 
 
-def class_correlations(rows: Rows, moments: Moments, *, pooled: bool) -> Floats:
+def class_correlations(
+    rows: Rows, moments: Moments, *, pooled: bool, design: Design | None = None
+) -> Floats:
     """Correlations within classes: (classes, columns, columns), or one matrix if `pooled`.
 
     A missing cell counts as its class's mean, which weakens correlations but keeps them valid.
@@ -98,8 +112,15 @@ def class_correlations(rows: Rows, moments: Moments, *, pooled: bool) -> Floats:
     deviations = moments.deviations(sample=False, pooled=pooled)
     # Standardised squares add up to about the total weight, which leaves this much for digits.
     grid = ldexp(1.0, (50 - frexp(max(rows.class_totals.sum(), rows.height))[1]) // 2)
-    task = partial(_product_sums, moments.names, moments.means, deviations, grid, pooled)
-    high, mixed, low = reduce(iadd, rows.map(task, moments.names))
+    task = partial(
+        _product_sums,
+        design or partial(_stack, moments.names),
+        moments.means,
+        deviations,
+        grid,
+        pooled,
+    )
+    high, mixed, low = reduce(iadd, rows.map(task, list(dict.fromkeys(moments.names))))
     products = high + (mixed + mixed.mT + low / grid) / grid
     lengths = np.sqrt(np.diagonal(products, axis1=1, axis2=2))
     correlations = _ratio(products, lengths[:, :, None] * lengths[:, None, :], 0.0)
@@ -131,9 +152,13 @@ def _power_sums(columns: Sequence[Column], classes: int, total: float, batch: Ba
     return limbs
 
 
+def _stack(names: Sequence[str], batch: Batch, rows: Array) -> Floats:
+    return np.stack([batch.columns[name][rows] for name in names])
+
+
 @np.errstate(over="ignore")
 def _product_sums(
-    names: Sequence[str], means: Floats, deviations: Floats, grid: float, pooled: bool, batch: Batch
+    design: Design, means: Floats, deviations: Floats, grid: float, pooled: bool, batch: Batch
 ) -> Floats:
     """Products of the standardised cells' high and low digits: (3, matrices, columns, columns).
 
@@ -146,7 +171,7 @@ def _product_sums(
         members = np.flatnonzero(batch.labels == label)
         for start in range(0, len(members), step):
             chosen = members[start : start + step]
-            low = np.stack([batch.columns[name][chosen] for name in names])
+            low = design(batch, chosen)
             low -= means[:, label, None]
             low /= deviations[:, label, None]
             low *= grid if batch.weights is None else grid * np.sqrt(batch.weights[chosen])

@@ -156,7 +156,9 @@ class BayesNetModel(BayesClassifier):
             lines: list[Line] = []
             for case in cases:
                 place = np.unravel_index(case, table.shape[:-1])
-                given = (names[name][code] for name, code in zip(node.parents, place, strict=True))
+                given = (
+                    names[name][int(code)] for name, code in zip(node.parents, place, strict=True)
+                )
                 lines.append((*given, *table[place][values].tolist()))
             title = f"P({' | '.join(filter(None, [node.name, ', '.join(node.parents)]))})"
             if np.count_nonzero(counts) > np.count_nonzero(
@@ -190,7 +192,7 @@ class BayesNet(BayesLearner):
 
         families = {name: _family(name, parents, target) for name, parents in graph.items()}
         wanted = list(dict.fromkeys(filter(None, [*families.values(), *((n,) for n in columns)])))
-        tables = {(): rows.class_totals}
+        tables: dict[tuple[str, ...], Floats] = {(): rows.class_totals}
         for family, table in zip(wanted, count_tables(rows, wanted, cuts), strict=True):
             tables[family] = table[:, *(slice(-2) for _ in family)]
         nodes = tuple(

@@ -69,7 +69,7 @@ class _Problem:
             step = np.zeros(len(solution))
             step[free] = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
             while True:
-                trial = np.maximum(solution - step, self.least)
+                trial: Floats = np.maximum(solution - step, self.least)
                 if np.abs(step).max() < 10.0 ** -(_DECIMALS + 2):
                     return trial
                 trial_loss, trial_posteriors = self._loss(trial)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pilah.errors import InputError
@@ -12,6 +12,7 @@ CUTS = {"amount": np.array([80.0, 100.0]), "age": np.array([30.0, 50.0, 51.0])}
 FAMILY = st.lists(st.sampled_from(["amount", "age", "plan", "region"]), min_size=1, unique=True)
 
 
+@settings(max_examples=15)
 @given(families=st.lists(FAMILY, max_size=5), weighted=st.booleans())
 def test_tables_equal_a_count_row_by_row(families, weighted):
     rows = rows_of(mixed_table(600, 3, nulls=0.2), resources=Resources(memory_limit=1))

@@ -73,9 +73,23 @@ def test_more_columns_than_rows_still_generalise(kind):
     assert (decided == labels[40:]).mean() > 0.9
 
 
-def test_nominal_columns_count_as_in_naive_bayes():
-    data = mixed_table(nulls=0.1).drop("amount", "age")
-    found, expected = (fitted_on(data, kind, prior="uniform") for kind in ("lda", "naive_bayes"))
+def test_lda_on_nominal_columns_equals_scikit_learn_on_dummies():
+    data = mixed_table(classes=3)
+    cells = data.drop("y").to_dummies(["plan", "region"]).to_numpy()
+    expected = PEERS["lda"].fit(cells, data["y"]).predict_proba(cells)
+    np.testing.assert_allclose(posteriors(fitted_on(data, "lda"), data), expected, atol=1e-9)
+
+
+def test_lda_integrates_out_an_unseen_value():
+    data = mixed_table()
+    found = posteriors(fitted_on(data, "lda"), data.with_columns(plan=pl.lit("new")))
+    np.testing.assert_allclose(found, posteriors(fitted_on(data.drop("plan"), "lda"), data))
+
+
+@pytest.mark.parametrize(("kind", "values"), [("qda", 3), ("lda", 200)])
+def test_other_nominal_columns_count_as_in_naive_bayes(kind, values):
+    data = mixed_table(1000).select("y", x=(pl.col("amount") * 3 % values).cast(int).cast(str))
+    found, expected = (fitted_on(data, each, prior="uniform") for each in (kind, "naive_bayes"))
     np.testing.assert_allclose(posteriors(found, data), posteriors(expected, data))
 
 

@@ -1,4 +1,4 @@
-"""Seeded synthetic tables. Each has its label in `y`."""
+"""Seeded synthetic tables."""
 
 from collections.abc import Callable
 from itertools import chain
@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-TARGET = "y"
+from benchmarks.names import KEY, TARGET
+
 _ROWS_PER_GROUP = 250_000
 
 Generator = Callable[[int, np.random.Generator], pl.DataFrame]
@@ -97,8 +98,10 @@ def parquet_file(name: str, rows: int, folder: Path, seed: int = 0) -> Path:
     path = folder / f"{name.replace(' ', '-').replace(',', '')}-{rows}-{seed}.parquet"
     if not path.exists():
         generate, rng = (WORKLOADS | SHAPES)[name], np.random.default_rng(seed + 1)
-        sizes = np.diff([*range(0, rows, _ROWS_PER_GROUP), rows])
-        groups = (generate(int(size), rng).to_arrow() for size in sizes)
+        groups = (
+            generate(min(_ROWS_PER_GROUP, rows - start), rng).with_row_index(KEY, start).to_arrow()
+            for start in range(0, rows, _ROWS_PER_GROUP)
+        )
         first, unfinished = next(groups), path.with_suffix(".part")
         text = [field for field, dtype in pl.DataFrame(first).schema.items() if dtype == pl.String]
         with pq.ParquetWriter(unfinished, first.schema, use_dictionary=text) as writer:

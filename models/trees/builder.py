@@ -24,7 +24,7 @@ class Storage(Protocol):
         """Send rows to children. Gives each child's class counts and, last, its number of rows."""
 
     def hand_off(self, children: Mask, counts: Ints, depth: int) -> Iterator[tuple[Ints, Draft]]:
-        """Finish some of these children elsewhere: gives them, and a draft that starts with them."""
+        """Finish some of these children elsewhere. Gives them, and a draft rooted at them."""
 
     def advance(self, children: Mask) -> None:
         """Make these children the open nodes."""

@@ -1,4 +1,4 @@
-"""Breiman's cost-complexity pruning, on the Brier score: error counts would flatten a rare class."""
+"""Cost-complexity pruning, on the Brier score, since error counts would flatten a rare class."""
 
 from dataclasses import replace
 from functools import partial

@@ -1,4 +1,4 @@
-"""Rows kept on disk while a tree grows. A level is one pass; a node that fits is finished in memory."""
+"""Rows kept on disk while a tree grows: a level is one pass, until a node fits in memory."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce

@@ -1,0 +1,66 @@
+"""Timing one contestant in a process of its own, so that its peak memory is its own too."""
+
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.names import TARGET
+from benchmarks.workloads import parquet_file
+
+_WARM_UP_ROWS = 2_000
+_TEST_ROWS = 50_000
+_REPEATS, _SECONDS_TO_REPEAT = 5, 4.0
+
+Predictor = Callable[[Path], object]
+Contestant = Callable[[Path], Callable[[], Predictor | None]]
+"""Prepares, untimed, for a Parquet file and gives the timed work. That may give a predictor."""
+
+
+@dataclass(frozen=True)
+class Result:
+    seconds: float
+    peak_megabytes: float
+    accuracy: float | None
+
+    def __str__(self) -> str:
+        accuracy = f", {self.accuracy:.1%}" if self.accuracy is not None else ""
+        return f"{self.seconds:.3g} s, {self.peak_megabytes:,.0f} MB{accuracy}"
+
+    def against(self, ours: "Result") -> str:
+        """How many times longer this peer took, and then its figures."""
+        return f"**{self.seconds / ours.seconds:.1f}x** ({self})"
+
+
+def measure(contestant: Contestant, workload: str, rows: int, folder: Path) -> Result:
+    """The best of a few warm runs, or one run if it is long. Accuracy is on fresh rows."""
+    sizes = ((min(rows, _WARM_UP_ROWS), 0), (rows, 0), (min(rows, _TEST_ROWS), 1))
+    files = [parquet_file(workload, size, folder, seed) for size, seed in sizes]
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_run, contestant, *files).result()
+
+
+def _run(contestant: Contestant, small: Path, table: Path, test: Path) -> Result:
+    warnings.simplefilter("ignore")
+    contestant(small)()
+    work, times, peak = contestant(table), list[float](), 0.0
+    while len(times) < _REPEATS and sum(times) < _SECONDS_TO_REPEAT:
+        start = time.perf_counter()
+        predictor = work()
+        times.append(time.perf_counter() - start)
+        peak = peak or _peak_megabytes()
+    if predictor is None:
+        return Result(min(times), peak, None)
+    truth = pl.read_parquet(test, columns=[TARGET]).to_series()
+    return Result(min(times), peak, (pl.Series(predictor(test)) == truth).sum() / len(truth))
+
+
+def _peak_megabytes() -> float:
+    """Linux's high-water mark of resident memory. `getrusage` would include the parent's."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024

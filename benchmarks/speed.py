@@ -1,0 +1,114 @@
+"""Training and scoring from Python, each beside its peers."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+
+from benchmarks import ours
+from benchmarks.measure import Contestant, measure
+from benchmarks.printing import print_table
+from benchmarks.workloads import SHAPES, WORKLOADS
+
+LIMITED = {"max_depth": 10, "min_leaf": 20}
+UNLIMITED = {"max_depth": None, "min_leaf": 1}
+TREE = {"model": "cart", "prune": "none"}
+BAYES = {"model": "naive_bayes"}
+
+
+def peer(name: str, path: Path, **settings):
+    """A contestant of `peers`, imported late so that pandas is not part of Pilah's memory."""
+    return getattr(import_module("benchmarks.peers"), name)(path, **settings)
+
+
+exact_tree = partial(ours.train, **TREE, **LIMITED)
+naive_bayes = partial(ours.train, **BAYES)
+sklearn_tree = partial(peer, "sklearn_tree", **LIMITED)
+lightgbm_tree = partial(peer, "lightgbm_tree", **LIMITED)
+
+
+def race(
+    title: str,
+    pilah: Contestant,
+    rivals: Mapping[str, Contestant],
+    tables: Iterable[tuple[str, int]],
+    folder: Path,
+) -> None:
+    def row(workload: str, rows: int) -> list[object]:
+        own = measure(pilah, workload, rows, folder)
+        others = (measure(rival, workload, rows, folder).against(own) for rival in rivals.values())
+        return [workload, f"{rows:,}", own, *others]
+
+    print_table(title, ["table", "rows", "Pilah", *rivals], (row(*table) for table in tables))
+
+
+def _workloads(sizes: Iterable[int]) -> list[tuple[str, int]]:
+    return [(name, rows) for rows in sizes for name in WORKLOADS]
+
+
+def exact(sizes: list[int], folder: Path) -> None:
+    rivals = {
+        "scikit-learn": sklearn_tree,
+        "YDF": partial(peer, "ydf_tree", **LIMITED),
+        "LightGBM, binned": lightgbm_tree,
+    }
+    race("Exact tree, depth 10", exact_tree, rivals, _workloads(sizes), folder)
+
+
+def binned(sizes: list[int], folder: Path) -> None:
+    rivals = {"LightGBM": lightgbm_tree, "XGBoost": partial(peer, "xgboost_tree", **LIMITED)}
+    pilah = partial(exact_tree, max_bins=255)
+    race("Tree with 255 bins, depth 10", pilah, rivals, _workloads(sizes), folder)
+
+
+def unlimited(sizes: list[int], folder: Path) -> None:
+    rivals = {"scikit-learn": partial(peer, "sklearn_tree", **UNLIMITED)}
+    pilah = partial(ours.train, **TREE, **UNLIMITED)
+    race("Exact tree, unlimited depth", pilah, rivals, _workloads(sizes), folder)
+
+
+def bayes(sizes: list[int], folder: Path) -> None:
+    rivals = {"pandas + scikit-learn": partial(peer, "sklearn_bayes")}
+    race("Naive Bayes from Parquet", naive_bayes, rivals, _workloads(sizes), folder)
+
+
+def scoring(sizes: list[int], folder: Path) -> None:
+    floor, tables = (
+        {"reading and writing alone": partial(peer, "read_and_write")},
+        _workloads(sizes),
+    )
+    rivals = {"pandas + scikit-learn": partial(peer, "sklearn_score")} | floor
+    race("Scoring with Naive Bayes", partial(ours.score, **BAYES), rivals, tables, folder)
+    tree = partial(ours.score, **TREE, **LIMITED)
+    rivals = {"pandas + scikit-learn": partial(peer, "sklearn_score", **LIMITED)} | floor
+    rivals["Pilah with reasons"] = partial(tree, explain=True)
+    race("Scoring with a tree", tree, rivals, tables, folder)
+
+
+def shapes(sizes: list[int], folder: Path) -> None:
+    """A tenth of the rows, or a hundredth for the widest, keeps the peers' times bearable."""
+    tables = [
+        (name, max(rows // (100 if "columns" in name else 10), 1000))
+        for rows in sizes
+        for name in SHAPES
+    ]
+    race("Exact tree, other shapes", exact_tree, {"scikit-learn": sklearn_tree}, tables, folder)
+    rivals = {"pandas + scikit-learn": partial(peer, "sklearn_bayes")}
+    race("Naive Bayes, other shapes", naive_bayes, rivals, tables, folder)
+
+
+def scale(sizes: list[int], folder: Path) -> None:
+    """Memory and time per row, within a memory limit."""
+    jobs = {
+        "Naive Bayes, 1GB": partial(naive_bayes, memory_limit="1GB"),
+        "evaluation, 1GB": partial(ours.evaluate, **BAYES, memory_limit="1GB"),
+        "scoring, 1GB": partial(ours.score, **BAYES, memory_limit="1GB"),
+        "exact tree, 2GB": partial(exact_tree, memory_limit="2GB"),
+    }
+
+    def row(job: str, rows: int) -> list[object]:
+        result = measure(jobs[job], "loans", rows, folder)
+        return [job, f"{rows:,}", result, f"{result.seconds / rows * 1e9:.0f}"]
+
+    header = ["job and limit", "rows", "Pilah", "ns a row"]
+    print_table("Beyond memory, loans", header, (row(job, n) for job in jobs for n in sizes))

@@ -112,7 +112,7 @@ def inspect(data: object, target: str | None = None, **options: Any) -> Inspecti
         roles |= {table.find(target): ("target", "it holds the label")} if target else {}
         profiles = _profile(table, resources)
         verdicts = {name: _judge(profiles[name], table) for name in profiles if name not in roles}
-        classes = {}
+        classes: dict[str, int] = {}
         if target:
             classes, learned = _rehearse(
                 table, Roles(target=target, key=job.key, ignore=job.ignore), resources

@@ -82,7 +82,7 @@ def _sorts_the_labels(cells: Array, labels: Array, nominal: bool) -> bool:
     if nominal:
         changes, unavoidable = changes[cells[1:] == cells[:-1]], 0
     else:
-        unavoidable = np.count_nonzero(shares) - 1
+        unavoidable = int(np.count_nonzero(shares)) - 1
     by_chance = len(changes) * (1 - shares @ shares) - unavoidable
     enough = by_chance >= _LEAST_EVIDENCE and 2 * len(changes) >= len(labels)
     return bool(enough and changes.sum() - unavoidable <= _MOST_CHANGES * by_chance)

@@ -8,13 +8,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import polars as pl
+
 from pilah.errors import InputError, TransientError
 from pilah.notices import progress
+from pilah.resources import Resources
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 LOCK_WAIT_SECONDS = 30.0
+_LEAST_MEMORY = 128_000_000
 _LOCKED = re.compile(r"Could not set lock|file handle conflict|used by another process")
 _HOLDER = re.compile(r"(?:held|open) in\s+(.+?\(PID \d+\))")
 _UNNAMED = {True: "another process", False: "a connection in this process"}
@@ -30,6 +34,8 @@ def quote_text(text: str) -> str:
 
 def reason(error: Exception) -> str:
     """DuckDB's message on one line, without its echo of the SQL."""
+    if "Out of Memory" in str(error):
+        return "DuckDB ran out of memory. Raise --memory-limit, or select fewer columns."
     return " ".join(str(error).partition("\n\nLINE")[0].split())
 
 
@@ -43,6 +49,16 @@ def engine() -> "DuckDBPyConnection":
         "SET python_enable_replacements = false"
     )
     return connection
+
+
+def confine(connection: "DuckDBPyConnection", resources: Resources, folder: Path) -> None:
+    """Keep the engine to a share of the job's memory, with the folder to spill to."""
+    memory = max(resources.memory_limit // 4, _LEAST_MEMORY)
+    threads = min(pl.thread_pool_size(), 2 * memory // _LEAST_MEMORY)
+    connection.execute(
+        f"SET temp_directory = {quote_text(str(folder / 'duckdb'))}; "
+        f"SET memory_limit = '{memory}B'; SET threads = {threads}"
+    )
 
 
 @contextmanager

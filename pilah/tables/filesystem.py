@@ -23,13 +23,17 @@ _S3_SETTINGS = (
 )
 
 
+def absolute(path: str) -> str:
+    return path if path.startswith(_S3) else Path(path).absolute().as_posix()
+
+
 def resolve(path: str) -> tuple[fs.FileSystem, str]:
     """The file system that holds the path, and the path within it.
 
     Send workers the path, not the result: a pickled file system carries its credentials.
     """
     if not path.startswith(_S3):
-        return fs.LocalFileSystem(), Path(path).absolute().as_posix()
+        return fs.LocalFileSystem(), absolute(path)
     settings = [next(filter(None, map(os.environ.get, names)), "") for names in _S3_SETTINGS]
     if unset := [n[-1] for n, value in zip(_S3_SETTINGS, settings, strict=True) if not value]:
         raise InputError(f"To reach {path}, set {', '.join(unset)} in the environment.")

@@ -20,11 +20,13 @@ _UUID = "^(.{8})(.{4})(.{4})(.{4})"
 
 
 def read_frame(frame: pl.DataFrame, request: Request) -> Source:
-    names = frame.columns
-    frame = pick(frame, request.wanted(names))
+    return _hold(pick(frame, request.wanted(frame.columns)), request).among(frame.columns)
+
+
+def _hold(frame: pl.DataFrame, request: Request) -> Source:
     if objects := [name for name, dtype in frame.schema.items() if dtype == pl.Object]:
         raise InputError(f"Column {listing(objects)} holds Python objects. Convert or drop it.")
-    return Snapshot(request, frame.schema, [Held(frame)]).among(names)
+    return Snapshot(request, frame.schema, [Held(frame)])
 
 
 def read_lazy(plan: pl.LazyFrame, request: Request) -> Source:
@@ -51,14 +53,19 @@ def read_pandas(frame: Any, request: Request) -> Source:
     except (pa.ArrowException, OverflowError) as error:
         detail = "; ".join(map(str, error.args))
         raise InputError(f"Cannot read the pandas frame: {detail}. Give it one type.") from error
-    return read_arrow(table, request).among(frame.columns)
+    return _hold(_with_enums(table), request).among(frame.columns)
 
 
 def read_arrow(stream: Any, request: Request) -> Source:
-    """Anything that exports an Arrow stream. Ordered dictionaries become ENUMs."""
+    """Anything that exports an Arrow stream."""
     table = pa.table(stream)
     check_names(names := table.column_names, request.name)
-    table = table.select(request.wanted(names)).unify_dictionaries()
+    return _hold(_with_enums(table.select(request.wanted(names))), request).among(names)
+
+
+def _with_enums(table: pa.Table) -> pl.DataFrame:
+    """The table in polars, with its ordered dictionaries as ENUMs."""
+    table = table.unify_dictionaries()
     frame = from_arrow(table)
     for place, cells in enumerate(table.columns):
         if pa.types.is_dictionary(cells.type) and cells.type.ordered and cells.num_chunks:
@@ -66,7 +73,7 @@ def read_arrow(stream: Any, request: Request) -> Source:
             if found.dtype == pl.Categorical:
                 order = pl.Enum(cells.chunk(0).dictionary.drop_null().to_pylist())
                 frame.replace_column(place, found.cast(pl.String).cast(order))
-    return read_frame(frame, request).among(names)
+    return frame
 
 
 def from_arrow(table: pa.Table) -> pl.DataFrame:

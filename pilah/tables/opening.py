@@ -26,12 +26,13 @@ def open_table(
     verbatim: Sequence[str] = (),
     needed: Sequence[str] | None = None,
     nominal: Sequence[str] = (),
+    unneeded: Sequence[str] = (),
 ) -> Source:
     """Open a path, a polars or pandas frame, an Arrow table or a DuckDB relation.
 
     Files of text are typed by their content, except that the columns in `expect` take a model's
     types, those in `verbatim` keep their spelling, and so do those in `nominal` apart from the
-    marks of a missing cell. Columns outside `needed` may be left out.
+    marks of a missing cell. Columns outside `needed`, or in `unneeded`, are not read.
     """
     if isinstance(data, Source):
         return data
@@ -43,6 +44,7 @@ def open_table(
         frozenset(map(loose, verbatim)),
         None if needed is None else frozenset(map(loose, needed)),
         frozenset(map(loose, nominal)),
+        frozenset(unneeded),
     )
     location = parse_location(data) if isinstance(data, str | os.PathLike) else None
     if reading.query is not None and (location is None or location.format != "duckdb"):

@@ -85,21 +85,26 @@ class ParquetSource(Source):
         chosen = set(files)
         members = [member for member in self._members if member.file.path in chosen]
         source = ParquetSource(self.name, self.schema, members, self._coded)
-        source.location = self.location
+        source.location, source.unread = self.location, self.unread
         return source
 
 
 def read_parquet(location: Location, request: Request) -> Source:
     root, paths = _find_files(location)
     files = [ParquetFile(path) for path in paths]
-    schema, spellings = unify(_schemas(files))
-    partitions = [_partition(path, root, request) for path in paths]
-    stored = set(map(loose, schema))
-    for name in dict.fromkeys(name for partition in partitions for name in partition):
-        if loose(name) not in stored:
-            values = pl.Series([partition.get(name) for partition in partitions], dtype=pl.String)
-            schema[name] = _partition_type(values, request.expect.get(loose(name)))
-    request.wanted(schema)
+    schemas, partitions = _schemas(files), [_partition(path, root, request) for path in paths]
+    stored = dict.fromkeys(name for schema in schemas.values() for name in schema)
+    taken = set(map(loose, stored))
+    implied = dict.fromkeys(
+        name for found in partitions for name in found if loose(name) not in taken
+    )
+    wanted = set(request.wanted(stored | implied))
+    schema, spellings = unify(
+        {path: {n: t for n, t in found.items() if n in wanted} for path, found in schemas.items()}
+    )
+    for name in filter(wanted.__contains__, implied):
+        values = pl.Series([partition.get(name) for partition in partitions], dtype=pl.String)
+        schema[name] = _partition_type(values, request.expect.get(loose(name)))
     # Dictionaries are much quicker than strings, but one of unique ids would grow with the table.
     coded = frozenset(
         name
@@ -107,7 +112,8 @@ def read_parquet(location: Location, request: Request) -> Source:
         if schema.get(name) == pl.String and loose(name) not in request.verbatim
     )
     members = [Member(f, spellings[f.path], p) for f, p in zip(files, partitions, strict=True)]
-    return ParquetSource(request.name, schema, members, coded)
+    source = ParquetSource(request.name, schema, members, coded)
+    return source.among(name for name in stored | implied if name not in wanted)
 
 
 def _schemas(files: Sequence[ParquetFile]) -> dict[str, pl.Schema]:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pilah.errors import InputError
-from pilah.tables.filesystem import reaching, resolve, stamp, unchanged
+from pilah.tables.filesystem import absolute, reaching, resolve, stamp, unchanged
 from pilah.tables.frames import check_names, from_arrow
 
 _BLOCK_BYTES = 1 << 20
@@ -29,10 +29,11 @@ class ParquetFile:
     """The file as it was when first opened. Reading it after it has changed is an error."""
 
     def __init__(self, path: str) -> None:
-        self.path, self._stamp = path, stamp(path)
+        # Workers have working folders of their own.
+        self.path, self._address, self._stamp = path, absolute(path), stamp(path)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"path": self.path, "_stamp": self._stamp}
+        return {"path": self.path, "_address": self._address, "_stamp": self._stamp}
 
     @cached_property
     def _description(self) -> tuple[pq.FileMetaData, pa.Schema]:
@@ -121,13 +122,13 @@ class ParquetFile:
         return list(names)
 
     def _open(self) -> pa.NativeFile:
-        filesystem, inner = resolve(self.path)
+        filesystem, inner = resolve(self._address)
         return filesystem.open_input_file(inner)
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
         """Every read happens in this block."""
-        with unchanged(self.path, self._stamp), reaching(self.path):
+        with unchanged(self._address, self._stamp), reaching(self.path):
             try:
                 yield
             except pa.ArrowException as error:

@@ -28,12 +28,16 @@ class Request:
     verbatim: frozenset[str] = frozenset()
     needed: frozenset[str] | None = None
     nominal: frozenset[str] = frozenset()
+    unneeded: frozenset[str] = frozenset()
+    """As the user spelled them, so that leaving out `Age` keeps `age`."""
 
     def wanted(self, names: Collection[str]) -> list[str]:
         """The columns to read: at least one, so that the rows can be counted."""
         if not names:
             raise InputError(f"There are no columns in {self.name}.")
         wanted = [name for name in names if self.needed is None or loose(name) in self.needed]
+        inexact = {loose(name) for name in self.unneeded if name not in names}
+        wanted = [n for n in wanted if n not in self.unneeded and loose(n) not in inexact]
         if len(wanted) > limits.COLUMNS:
             raise InputError(
                 f"There are {len(wanted):,} columns in {self.name}; the limit is "

@@ -4,14 +4,14 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import duckdb
 import polars as pl
 import pyarrow as pa
 
 from pilah.errors import InputError, listing, unknown
-from pilah.tables.database import connect, quote_name, quote_text, reason
+from pilah.tables.database import confine, connect, quote_name, quote_text, reason
 from pilah.tables.frames import check_names, from_arrow
 from pilah.tables.location import Location
 from pilah.tables.source import Request, Source
@@ -20,7 +20,6 @@ from pilah.tables.staging import stage
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-_LEAST_MEMORY = 256_000_000
 _HOLDS_ODD_TYPE = re.compile(r"\b(INTERVAL|UNION|VARIANT)\b")
 _AS_TEXT = ("{}::VARCHAR", pl.String())
 # How the types that Arrow would damage or polars lacks are fetched, and what they then become.
@@ -44,10 +43,7 @@ def read_database(location: Location, request: Request) -> Source:
         connect(location.path, read_only=True) as connection,
         resources.scratch.borrowed() as spill,
     ):
-        connection.execute(
-            f"SET temp_directory = {quote_text(str(spill / 'sort'))};"
-            f"SET memory_limit = '{max(resources.memory_limit // 4, _LEAST_MEMORY)}B';"
-        )
+        confine(connection, resources, spill)
         try:
             relation = _relation(connection, location, request.reading.query)
             connection.execute("SET lock_configuration = true")
@@ -114,11 +110,11 @@ def _find_table(connection: "DuckDBPyConnection", location: Location) -> tuple[s
 def _frames(
     relation: "DuckDBPyRelation", types: dict[str, "duckdb.sqltypes.DuckDBPyType"], request: Request
 ) -> Iterator[pl.DataFrame]:
-    selected, casts = [], {}
+    selected, casts = [], dict[str, pl.DataType]()
     for name, dtype in types.items():
         template = "{}"
         if dtype.id == "enum":
-            casts[name] = pl.Enum(dict(dtype.children)["values"])
+            casts[name] = pl.Enum(cast("list[str]", dict(dtype.children)["values"]))
         elif dtype.id in _CARRIED:
             template, casts[name] = _CARRIED[dtype.id]
         elif _HOLDS_ODD_TYPE.search(str(dtype)):

@@ -11,7 +11,9 @@ from pilah.notices import warn
 _DECIMAL_DIGITS = 38
 
 
-def unify(schemas: Mapping[str, pl.Schema]) -> tuple[pl.Schema, dict[str, dict[str, str]]]:
+def unify(
+    schemas: Mapping[str, Mapping[str, pl.DataType]],
+) -> tuple[pl.Schema, dict[str, dict[str, str]]]:
     """The common schema, and how each file spells its columns. Absent ones read as null."""
     types: dict[str, pl.DataType] = {}
     first_seen: dict[str, str] = {}

@@ -64,10 +64,14 @@ def test_globs_skip_hidden_and_unfinished_files(tmp_path, pattern, expected):
     assert read(f"{root}{pattern}")["x"].to_list() == expected
 
 
-def test_relative_globs(tmp_path, monkeypatch):
+def test_a_relative_glob_can_be_read_from_another_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pl.DataFrame({"x": [1]}).write_parquet("a.parquet")
-    assert opened("*.parquet").files == ("a.parquet",)
+    source = opened("*.parquet")
+    assert source.files == ("a.parquet",)
+    sent = pickle.dumps(source.parts(9))
+    monkeypatch.chdir(tmp_path.parent)
+    assert pickle.loads(sent)[0].read(["x"]).item() == 1
 
 
 def test_a_delta_table_is_not_read_as_a_folder(tmp_path):

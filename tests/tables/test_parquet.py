@@ -60,6 +60,12 @@ def test_drift_that_would_lose_something_names_file_and_column(tmp_path, first, 
         read(folder_of(tmp_path, first, second))
 
 
+def test_drift_in_a_column_that_is_not_needed_does_no_harm(tmp_path):
+    folder_of(tmp_path, pl.DataFrame({"x": [1], "X": [1]}), pl.DataFrame({"x": [2], "X": ["a"]}))
+    assert read(tmp_path, unneeded=["X"]).rows() == [(1,), (2,)]
+    assert opened(tmp_path, unneeded=["X"]).find("X") == "X"
+
+
 def test_hive_partitions_become_typed_columns(tmp_path):
     root = tmp_path / "run=7"
     for folder in ("day=2024-01-31/shop=007/n=1", "day=2024-02-01/shop=a%2Fb/n=NULL"):

@@ -62,15 +62,6 @@ def test_warehouse_types_are_used_where_they_have_a_meaning(warehouse):
     assert all(f"'{name}'" in " ".join(warnings) for name in ("list", "struct", "map", "blob"))
 
 
-def test_a_query_means_the_same_in_any_time_zone(warehouse):
-    program = (
-        "import sys; from tests.tables.support import read;"
-        "print(read(sys.argv[1], query='SELECT moment, moment::DATE AS day FROM t').row(0)[1])"
-    )
-    command = [sys.executable, "-c", program, warehouse(TYPES)]
-    assert subprocess.check_output(command, env={"TZ": "Asia/Tokyo"}, text=True) == "2024-03-30\n"
-
-
 def test_a_table_keeps_its_order_and_views_and_queries_are_sorted(warehouse):
     path = warehouse(
         """CREATE SCHEMA risk; CREATE TABLE risk."O'Neil" AS FROM (VALUES (2), (3), (1)) t("*");

@@ -19,7 +19,7 @@ from charset_normalizer import from_bytes
 
 from pilah import limits
 from pilah.errors import InputError
-from pilah.tables.database import engine, quote_text, reason
+from pilah.tables.database import confine, engine, quote_text, reason
 from pilah.tables.filesystem import require_file, unchanged
 from pilah.tables.location import Location
 from pilah.tables.source import Request, Source
@@ -137,11 +137,12 @@ def _frames(
         f"header = false, hive_partitioning = false, delim = {quote_text(separator)}, "
         "quote = '\"', escape = '\"', new_line = '\\n', null_padding = true, "
         f"nullstr = '\\0absent', parallel = {not quoted}, "
-        f"max_line_size = {limits.LINE_BYTES})"
+        f"max_line_size = {limits.LINE_BYTES}, buffer_size = {2 * limits.LINE_BYTES})"
     )
     ended = False
     try:
         with engine() as connection:
+            confine(connection, request.resources, path.parent)
             rows = request.resources.rows_per_part(width)
             with connection.sql(query).to_arrow_reader(rows) as reader:
                 for frame in map(pl.DataFrame, reader):

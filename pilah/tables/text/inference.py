@@ -32,8 +32,8 @@ class Custom:
 
     point_is_usual: bool = True
     """False where semicolons separate fields, which they do in lands of the decimal comma."""
-    plain_is_certain: bool = False
-    """True in a workbook, where 1.234 is stored as a number whatever the reader's language."""
+    stored: frozenset[str] = frozenset()
+    """A workbook's columns in which 1.234 is stored as a number, whatever its reader's language."""
 
 
 @dataclass
@@ -123,7 +123,7 @@ def _guess(name: str, sample: pl.Series, request: Request, custom: Custom) -> Gu
         # Beside true and false, or among codes, `unknown` is one more value.
         missing = (*notations.MISSING_TEXT, "NA", *reading.missing)
         values = sample.filter(~sample.is_in(missing))
-    if custom.plain_is_certain:
+    if name in custom.stored:
         options = tuple(replace(n, answer=None) if n is notations.FLOAT else n for n in options)
     given = [(option, getattr(reading, option)) for option in _OPTIONS]
     allowed = (n for n in options if not any(n.contradicts(a) for a in given if a[1]))

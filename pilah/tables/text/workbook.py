@@ -21,15 +21,19 @@ def read_workbook(location: Location, request: Request) -> Source:
         content = require_file(location.path).read_bytes()
     try:
         book = fastexcel.read_excel(content)
-        cells = _cells(book, _sheet(book, location))
+        cells, fractional = _cells(book, _sheet(book, location))
     except fastexcel.FastExcelError as error:
         detail = str(error).partition("\n")[0]
         raise InputError(
-            f"Cannot read {location.path} as a workbook. Save it again, with no password. ({detail})"
+            f"Cannot read {location.path} as a workbook. Save it again, with no password. "
+            f"({detail})"
         ) from error
     layout = find_layout(cells.head(HEAD_ROWS + (request.reading.header_row or 0)).rows(), request)
     raw = stage_cells([cells.slice(layout.start)], layout, request)
-    source = type_columns(raw, request, Custom(plain_is_certain=True))
+    stored = frozenset(
+        loose(name) for name, has in zip(layout.names, fractional, strict=False) if has
+    )
+    source = type_columns(raw, request, Custom(stored=stored))
     source.files = (location.path,)
     return source
 
@@ -44,7 +48,9 @@ def _sheet(book: fastexcel.ExcelReader, location: Location) -> str:
     if len(names) == 1:
         return names[0]
     sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
-    filled = [sheet.name for sheet in sheets if sheet.height and sheet.visible == "visible"]
+    shown = [sheet for sheet in sheets if sheet.height and sheet.visible == "visible"]
+    # A sheet of one column is more likely a note than a table.
+    filled = [sheet.name for sheet in sorted(shown, key=lambda sheet: sheet.width < 2)]
     if len(filled) > 1:
         warn(
             f"Read sheet {filled[0]!r} of {location.path}, and not {listing(filled[1:])}. "
@@ -53,15 +59,17 @@ def _sheet(book: fastexcel.ExcelReader, location: Location) -> str:
     return (filled or names)[0]
 
 
-def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
-    texts = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
-    return pl.DataFrame([_unrounded(*pair) for pair in zip(texts, numbers, strict=True)])
+def _cells(book: fastexcel.ExcelReader, name: str) -> tuple[pl.DataFrame, list[bool]]:
+    """The sheet as text, and which of its columns store any fraction as a number."""
 
+    def load(dtype: fastexcel.DType) -> pl.DataFrame:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
 
-def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:
-    """fastexcel rounds a number to nine places when it gives it as text."""
-    rounded = (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    rounded &= numbers.is_not_nan().fill_null(False)
-    exact = texts.zip_with(~rounded, numbers.cast(pl.String))
-    return exact.str.replace(_PADDING, "${1}${2}").fill_null("")
+    columns, fractional = [], []
+    # As text, a number is rounded to nine places. Only a stored number can be read as a truth.
+    for texts, numbers, truths in zip(load("string"), load("float"), load("boolean"), strict=True):
+        is_fraction = (truths.is_not_null() & (numbers % 1 != 0)).fill_null(False)
+        exact = numbers.cast(pl.String).zip_with(is_fraction, texts).alias(texts.name)
+        columns.append(exact.str.replace(_PADDING, "${1}${2}").fill_null(""))
+        fractional.append(is_fraction.any())
+    return pl.DataFrame(columns), fractional

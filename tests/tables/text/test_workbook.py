@@ -34,6 +34,8 @@ def test_cells_keep_their_values(workbook):
 def test_typed_in_numbers_do_not_change_stored_ones(workbook):
     path = workbook(Data=[["a", "b", "c"], [1.234, "3,5", 1], [2.345, "4,25", "n/a"]])
     assert read(path, decimal="comma").rows() == [(1.234, 3.5, 1), (2.345, 4.25, None)]
+    path = workbook(Data=[["a", "b", "c"], [1.234, "1.234", "3,5"]])
+    assert read(path).rows() == [(1.234, 1234, 3.5)]
 
 
 def test_the_header_row_counts_as_excel_does(workbook):

@@ -13,6 +13,7 @@ import polars as pl
 from pilah.api.cluster import resources_for
 from pilah.api.model_file import dump_model, read_model
 from pilah.api.predictions import Extra, prediction_frame
+from pilah.columns.values import named_type
 from pilah.errors import InputError
 from pilah.jobs.base import Job
 from pilah.jobs.evaluate import PredictSettings
@@ -100,7 +101,11 @@ class Model:
     def expected_types(self) -> dict[str, pl.DataType]:
         """The type that the target and each source column had in training."""
         spec = self.fitted.spec
-        return {c.name: c.dtype for c in (*spec.columns, spec.target) if not c.expression}
+        types = {c.name: c.dtype for c in (*spec.columns, spec.target) if not c.expression}
+        for column in spec.columns:
+            for name, stored in zip(spec.inputs([column.name]), column.operand_types, strict=False):
+                types.setdefault(name, named_type(stored)[0])
+        return types
 
     def to_json(self) -> bytes:
         return dump_model(self.fitted, self.key, self.prediction_counts)

@@ -65,7 +65,8 @@ def open_training_table(data: object, job: FitJob, resources: Resources) -> Sour
 def open_test_table(data: str, job: FitJob, training: Source, resources: Resources) -> Source:
     """The separate test table, read as the training table was."""
     reading = job.part(Reading).model_copy(update={"query": None})
-    return open_table(data, reading, resources=resources, expect=training.schema)
+    types = training.schema
+    return open_table(data, reading, resources=resources, expect=types, needed=types.names())
 
 
 def divide(

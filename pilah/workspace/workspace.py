@@ -22,8 +22,11 @@ class Workspace:
         """The given folder, else PILAH_WORKSPACE, else ./pilah-workspace. Nothing is written."""
         chosen = path or os.environ.get("PILAH_WORKSPACE") or "pilah-workspace"
         workspace = cls(Path(chosen).expanduser().absolute())
-        if workspace.root.is_file():
-            raise InputError(f"The workspace {chosen} is a file. Give --workspace a folder.")
+        for place in (workspace.root, *workspace.root.parents):
+            if place.is_file():
+                raise InputError(
+                    f"{place} is a file, so it cannot hold a workspace. Name a folder."
+                )
         if workspace.exists:
             with _FORMAT.read(workspace._marker):
                 pass

@@ -3,6 +3,7 @@ import sys
 
 import duckdb
 import numpy as np
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
@@ -102,6 +103,13 @@ def test_the_order_of_settings_and_the_memory_limit_leave_the_bytes_alone():
 def test_bad_options_are_named(options, message):
     with pytest.raises(InputError, match=message):
         pilah.fit(TABLE, "y", **options)
+
+
+def test_the_operands_of_a_derived_column_are_read_as_in_training(tmp_path):
+    table = pl.DataFrame({"code": ["10A", "20B"] * 3, "y": list("pqpqpp")})
+    model = pilah.fit(table, "y", "naive_bayes", derive={"area": "left(code, 2)"}, ignore="code")
+    (tmp_path / "new.csv").write_text("code\n205\n105\n")
+    assert model.predict(tmp_path / "new.csv")["prediction"].to_list() == ["q", "p"]
 
 
 def test_labels_may_be_in_a_column_of_another_name():

@@ -131,7 +131,7 @@ def test_a_failed_gate_exits_with_3_and_keeps_the_model():
         ("churn.parquet --target y --test-size 0 --min-accuracy 0.5", "needs test rows"),
         ("churn.parquet --target y --model cart --positive c9", "no class 'c9'"),
         ("churn.parquet --target y --rank-by acuracy", "Did you mean 'accuracy'"),
-        ("churn.parquet --target y --workspace churn.parquet", "is a file"),
+        ("churn.parquet --target y --workspace churn.parquet/runs", "is a file"),
     ],
 )
 def test_bad_input_exits_with_2_and_writes_nothing(arguments, message):

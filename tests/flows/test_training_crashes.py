@@ -5,7 +5,9 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import product
 
+import polars as pl
 import pytest
 
 import pilah
@@ -13,11 +15,12 @@ from pilah.workspace import Workspace
 from tests.cli_support import run_cli
 from tests.support import mixed_table
 
-# Trains over and over, and kills itself just before its nth rename in the workspace, if given one.
+# Trains and scores over and over, and kills itself just before its nth rename in the workspace, if given one.
 TRAINER = """
 import itertools, os, signal, sys
+from pilah import ScoreJob, TrainJob
+from pilah.flows.scoring import score
 from pilah.flows.training import train
-from pilah.jobs.train import TrainJob
 
 source, runs, fatal = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 renames = itertools.count(1)
@@ -28,14 +31,16 @@ def watch(event, details):
 
 sys.addaudithook(watch)
 for _ in range(runs):
-    print(train(TrainJob(source=source, target="y", model="naive_bayes")).model, flush=True)
+    model = train(TrainJob(source=source, target="y", key="id", model="naive_bayes")).model
+    print(model, flush=True)
+    score(ScoreJob(model=model, source=source, output=f"{source}-{model}.parquet"))
 """
 RENAMES_PER_RUN = 5
 
 
 @pytest.fixture
 def source(tmp_path):
-    mixed_table(200).write_parquet(path := tmp_path / "churn.parquet")
+    mixed_table(200).with_row_index("id").write_parquet(path := tmp_path / "churn.parquet")
     return path
 
 
@@ -52,17 +57,22 @@ def train_and_check(source):
     assert all(pilah.load(version.path).kind == version.entry().kind for version in versions)
     assert all(workspace.runs.read(run).status == "done" for run in workspace.runs.ids())
     assert workspace.models.history("churn").live in [None, *range(1, len(versions) + 1)]
-    found = run_cli("train", source, "--target", "y", "--model", "naive_bayes", "--json").json
+    found = run_cli(
+        "train", source, "--target", "y", "--key", "id", "--model", "naive_bayes", "--json"
+    ).json
     assert (found["model"], found["promoted"]) == (f"churn@{len(versions) + 1}", True)
 
 
 def test_four_processes_at_once_lose_nothing_and_share_no_number(source):
-    processes = [trainer(source, 4) for _ in range(4)]
+    processes = [trainer(source, 3) for _ in range(4)]
     made = [model for process in processes for model in process.communicate()[0].split()]
-    assert sorted(made) == sorted(f"churn@{number}" for number in range(1, 17))
+    assert sorted(made) == sorted(f"churn@{number}" for number in range(1, 13))
     workspace = Workspace.at()
-    assert sorted(run.model for run in workspace.runs.readable()) == sorted(made)
-    assert len(workspace.models.history("churn").promotions) == 16
+    recorded = sorted((run.job, run.model) for run in workspace.runs.readable())
+    assert recorded == sorted(product(["score", "train"], made))
+    for model in made:
+        assert pl.read_parquet(f"{source}-{model}.parquet")["model"].to_list() == [model] * 200
+    assert len(workspace.models.history("churn").promotions) == 12
     train_and_check(source)
 
 

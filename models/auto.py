@@ -15,7 +15,7 @@ from pilah.models.race import Entrant, race
 from pilah.models.registry import learner_type
 from pilah.rows import Rows
 
-ReadableKind = Literal["naive_bayes", "cart", "lda", "c45", "rules", "bayes_net", "qda"]
+ReadableKind = Literal["naive_bayes", "lda", "cart", "c45", "rules", "bayes_net", "qda"]
 
 _SAMPLE_ROWS = 100_000
 _RARE_ROWS = 500
@@ -30,20 +30,25 @@ class Candidate:
     settings: dict[str, Any] = field(default_factory=dict)
     widest: float = inf
     """The most numbers and distinct values, over all columns, at which it is quick and readable."""
+    leaf_costs: tuple[float, ...] = ()
+    """Pruning strengths to race, in rows, so that no fold has to cross-validate its own."""
+
+    def variants(self, rows: int) -> list[dict[str, float]]:
+        return [{"alpha": float(f"{cost / rows:.2g}")} for cost in self.leaf_costs] or [{}]
 
 
 CANDIDATES = (
     Candidate("naive_bayes"),
-    Candidate("cart", {"max_depth": 3}),
     Candidate("naive_bayes", {"weighted": True}),
     Candidate("lda", widest=500),
-    Candidate("cart"),
+    Candidate("cart", {"max_depth": 3}, leaf_costs=(2,)),
+    Candidate("cart", leaf_costs=(6, 2, 0.5)),
     Candidate("c45"),
     Candidate("rules", widest=500),
     Candidate("bayes_net", widest=500),
     Candidate("qda", widest=100),
 )
-"""From the simplest to the most intricate."""
+"""From the simplest. The first three only add up what each column says."""
 
 
 class Auto(Balance, Search):
@@ -63,40 +68,45 @@ class Auto(Balance, Search):
         return [kind.strip() for kind in kinds.split(",")] if isinstance(kinds, str) else kinds
 
     def choose(self, rows: Rows) -> tuple[Recipe, list[str]]:
-        return self._among(self._recipes(rows.spec), rows)
+        return self._among(self._candidates(rows.spec), rows)
 
     def fit(self, rows: Rows) -> Classifier:
         """As a part of another model, where the classifier has to take every column."""
-        recipes = self._recipes(rows.spec)
+        candidates = self._candidates(rows.spec)
         if text_columns(rows.spec):
-            recipes = [recipe for recipe in recipes if learner_type(recipe.kind).reads_text]
-        return fit(self._among(recipes, rows)[0], rows).classifier
-
-    def _recipes(self, spec: Spec) -> list[Recipe]:
-        given = self.model_dump(exclude={"kinds"}, exclude_defaults=True)
-        width = sum(max(len(column.values), 1) for column in spec.columns)
-        recipes = []
-        for candidate in CANDIDATES:
-            if candidate.kind in self.kinds if self.kinds else width <= candidate.widest:
-                fields = learner_type(candidate.kind).model_fields
-                own = {name: value for name, value in given.items() if name in fields}
-                recipe = Recipe(kind=candidate.kind, settings=candidate.settings | own)
-                if recipe not in recipes:
-                    recipes.append(recipe)
-        return recipes
-
-    def _among(self, recipes: list[Recipe], rows: Rows) -> tuple[Recipe, list[str]]:
-        if not recipes:
+            candidates = [each for each in candidates if learner_type(each.kind).reads_text]
+        if not candidates:
             raise InputError("None of the kinds given to auto can read text. Add naive_bayes.")
+        return fit(self._among(candidates, rows)[0], rows).classifier
+
+    def _candidates(self, spec: Spec) -> list[Candidate]:
+        if self.kinds:
+            return [each for each in CANDIDATES if each.kind in self.kinds]
+        width = sum(max(len(column.values), 1) for column in spec.columns)
+        return [each for each in CANDIDATES if width <= each.widest]
+
+    def _recipe(self, candidate: Candidate, variant: dict[str, float]) -> Recipe:
+        fields = learner_type(candidate.kind).model_fields
+        given = self.model_dump(include=set(fields), exclude_defaults=True)
+        return Recipe(kind=candidate.kind, settings=candidate.settings | given | variant)
+
+    def _among(self, candidates: list[Candidate], rows: Rows) -> tuple[Recipe, list[str]]:
         sample = rows.sample(_sample_size(rows))
-        entrants = race(recipes, sample, self.balanced(sample))
+        raced, meant = {}, {}
+        for candidate in candidates:
+            for variant in candidate.variants(sample.height):
+                recipe = self._recipe(candidate, variant)
+                raced[recipe.label], meant[recipe.label] = recipe, self._recipe(candidate, {})
+        entrants = race(list(raced.values()), sample, self.balanced(sample))
         if not entrants:
-            return recipes[0], [f"auto chose {recipes[0].label}: too few rows to compare models."]
+            first = self._recipe(candidates[0], {})
+            return first, [f"auto chose {first.label}: there are too few rows to compare models."]
         finalists = [entrant for entrant in entrants if entrant.running]
         best = min(finalists, key=lambda entrant: entrant.brier)
         chosen = next(entrant for entrant in finalists if entrant.lag(best) <= 1)
-        where = f"a sample of {sample.height:,}" if sample.height < rows.height else "the"
-        return chosen.recipe, _reasons(chosen, best, entrants, f"{where} training rows")
+        names = {label: recipe.label for label, recipe in meant.items()}
+        where = f"{'a sample of' if sample.height < rows.height else 'the'} {sample.height:,}"
+        return meant[chosen.recipe.label], _reasons(chosen, best, entrants, names, where)
 
 
 def _sample_size(rows: Rows) -> int:
@@ -106,16 +116,22 @@ def _sample_size(rows: Rows) -> int:
     return int(max(_LEAST_SAMPLE_ROWS, min(wanted, affordable)))
 
 
-def _reasons(chosen: Entrant, best: Entrant, entrants: list[Entrant], where: str) -> list[str]:
-    why = f"it had the best Brier score, {chosen.brier:.4g}"
-    if chosen is not best:
+def _reasons(
+    chosen: Entrant, best: Entrant, entrants: list[Entrant], names: dict[str, str], where: str
+) -> list[str]:
+    name, leader = names[chosen.recipe.label], names[best.recipe.label]
+    why = f"it had the best Brier score, {best.brier:.4g}"
+    if name != leader:
         why = (
             f"its Brier score, {chosen.brier:.4g}, is within noise of the {best.brier:.4g} of "
-            f"{best.recipe.label}, and it is simpler"
+            f"{leader}, and it is simpler"
         )
-    notes = [f"auto chose {chosen.recipe.label}: on {chosen.rows:,} held out of {where}, {why}."]
-    others = sorted((each for each in entrants if each is not chosen), key=lambda e: e.gap(chosen))
-    if others:
-        gaps = (f"{each.recipe.label} {each.gap(chosen):+.2g}" for each in others)
-        notes.append(f"The others' Brier scores beside it (lower is better): {'; '.join(gaps)}.")
-    return notes
+    gaps: dict[str, float] = {}
+    for entrant in sorted(entrants, key=lambda entrant: entrant.gap(best)):
+        gaps.setdefault(names[entrant.recipe.label], entrant.gap(best))
+    behind = "; ".join(f"{other} {gap:+.2g}" for other, gap in gaps.items() if other != leader)
+    return [
+        f"auto chose {name}: {why}.",
+        f"It validated on {best.rows:,} of {where} training rows."
+        + (f" Beside the best, the others scored: {behind}." if behind else ""),
+    ]

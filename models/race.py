@@ -6,7 +6,7 @@ Recipes are compared row by row on the same held-out rows, as in Maron and Moore
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from math import inf, sqrt
+from math import sqrt
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _HOPELESS = 3.0
 """Standard errors behind the leader."""
 _ENOUGH_ROWS = 20_000
 """Once this many have been held out, further folds seldom change the order."""
+_GREATEST_SHARE = 0.9
 _DECIMALS = 6
 """Kinds that are fitted by iteration agree only to a tolerance, which must not decide a race."""
 
@@ -54,8 +55,9 @@ class Entrant:
         """The gap in standard errors."""
         gap = self.gap(other)
         deviations = self.weights * (self.losses - other.losses[: self.rows] - gap)
-        error = sqrt((deviations**2).sum()) / self.weights.sum()
-        return gap / error if error else inf if gap > 0 else 0.0
+        # One more mistake could always have been drawn, however even the losses so far.
+        variance = (deviations**2).sum() + self.weights.mean() ** 2
+        return float(gap * self.weights.sum() / sqrt(variance))
 
 
 def race(recipes: Sequence[Recipe], rows: Rows, judged: Rows) -> list[Entrant]:
@@ -63,13 +65,15 @@ def race(recipes: Sequence[Recipe], rows: Rows, judged: Rows) -> list[Entrant]:
 
     `judged` is the same rows, with the weights that their losses are to have.
     """
+    tilt = _tilt(judged.class_totals)
+    judged = judged.reweighted(tilt)
     entrants = [Entrant(recipe) for recipe in recipes]
     running = entrants
     for (training, _), (_, validation) in zip(rows.folds(FOLDS), judged.folds(FOLDS), strict=True):
         if not validation.height or np.count_nonzero(training.class_totals) < 2:
             continue
         progress(f"Comparing {len(running)} models on {validation.height:,} held-out rows")
-        lap = partial(_lap, training.cached(), validation.load())
+        lap = partial(_lap, training.cached(), validation.load(), tilt)
         refusals = list(rows.resources.workers.map(lap, running))
         if all(refusals):
             raise InputError(refusals[0])
@@ -81,17 +85,31 @@ def race(recipes: Sequence[Recipe], rows: Rows, judged: Rows) -> list[Entrant]:
     return [each for each in entrants if each.rows]
 
 
-def _lap(training: Rows, validation: Batch, entrant: Entrant) -> str | None:
+def _tilt(totals: Floats) -> Floats:
+    """Class factors that bring the commonest class down to `_GREATEST_SHARE`.
+
+    Where the other classes are rare, the Brier score barely sees how their rows are ranked. Rows
+    and posteriors are tilted alike, which is a change of prior, so the score stays proper.
+    """
+    tilt, most = np.ones(len(totals)), totals.max()
+    allowed = (totals.sum() - most) * _GREATEST_SHARE / (1 - _GREATEST_SHARE)
+    if 0 < allowed < most:
+        tilt[totals.argmax()] = allowed / most
+    return tilt
+
+
+def _lap(training: Rows, validation: Batch, tilt: Floats, entrant: Entrant) -> str | None:
     """Add one fold to the entrant's record, or say why its recipe cannot take these rows."""
     try:
         with collecting():
             fitted = fit(entrant.recipe, training)
-            losses = brier_losses(fitted.score(validation).posteriors, validation.labels)
+            odds = fitted.score(validation).posteriors * tilt[:, None]
     except InputError as error:
         return str(error)
-    weights = np.ones(validation.height) if validation.weights is None else validation.weights
+    losses = brier_losses(odds / odds.sum(axis=0), validation.labels)
+    assert validation.weights is not None
     entrant.losses = np.append(entrant.losses, losses.round(_DECIMALS))
-    entrant.weights = np.append(entrant.weights, weights)
+    entrant.weights = np.append(entrant.weights, validation.weights)
     entrant.blind |= not fitted.features
     return None
 

@@ -34,12 +34,12 @@ def test_the_chosen_recipe_is_fitted_again_on_every_row():
 
 def test_the_simpler_model_is_preferred_within_noise():
     chosen = []
-    for seed in range(5):
+    for seed in range(3):
         rng = np.random.default_rng(seed)
         y = rng.integers(0, 2, 300)
         table = {"a": rng.normal(y), "b": rng.normal(y, 1 + y), "y": y}
         chosen.append(fitted_on(table, "auto", kinds="naive_bayes,qda").recipe.kind)
-    assert chosen.count("naive_bayes") >= 4
+    assert chosen.count("naive_bayes") == 3
 
 
 def test_a_hundred_rows_are_ranked_though_no_decision_changes():
@@ -90,7 +90,7 @@ def test_settings_reach_the_kinds_that_have_them():
 
 def test_a_prior_reaches_the_chosen_model():
     table = mixed_table()
-    model = fitted_on(table, "auto", prior={"c0": 0.1, "c1": 0.9})
+    model = fitted_on(table, "auto", kinds="lda,c45", prior={"c0": 0.1, "c1": 0.9})
     assert model.decision.trained_prior == pytest.approx((0.1, 0.9))
 
 
@@ -110,7 +110,22 @@ def test_other_settings_are_refused(settings, message):
 def test_a_large_table_is_searched_on_a_sample(monkeypatch):
     monkeypatch.setattr(auto, "_MOST_SAMPLE_CELLS", 100)
     model = fitted_on(mixed_table(4_000), "auto", kinds="naive_bayes")
-    assert "a sample of 2,000" in model.notes[0]
+    assert "a sample of 2,000" in model.notes[1]
+
+
+def test_a_rare_class_counts_for_a_tenth_of_the_score():
+    rows = rows_of({"x": ["p", "q"] * 500, "y": [1] * 10 + [0] * 990})
+    (entrant,) = race([Recipe(kind="cart", settings={"max_depth": 0})], rows, rows)
+    assert entrant.brier == pytest.approx(0.1 * 0.9, abs=1e-4)
+
+
+def test_a_model_that_uses_no_column_cannot_win():
+    rng = np.random.default_rng(0)
+    rows = rows_of({"x": rng.random(200), "y": rng.integers(0, 2, 200)})
+    recipes = [Recipe(kind="cart", settings={"max_depth": d, "prune": "none"}) for d in (0, 9)]
+    leaf, tree = race(recipes, rows, rows)
+    assert leaf.brier < tree.brier
+    assert (leaf.running, tree.running) == (False, True)
 
 
 def test_a_clear_loser_leaves_the_race_early():

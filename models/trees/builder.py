@@ -33,8 +33,8 @@ class Storage(Protocol):
 def can_split(rules: Rules, counts: Ints, depth: int) -> Mask:
     sizes, settings = np.einsum("ij->i", counts), rules.settings
     deep = depth == settings.max_depth or depth + 1 == settings.max_leaves
-    mixed: Mask = np.einsum("ij->i", np.sign(counts)) > 1
-    return mixed & (sizes >= 2 * rules.least) & (not deep)
+    mixed = np.einsum("ij->i", np.sign(counts)) > 1
+    return np.asarray(mixed & (sizes >= 2 * rules.least) & (not deep))
 
 
 def build(storage: Storage, rules: Rules, totals: Ints, depth: int = 0) -> Draft:

@@ -32,7 +32,7 @@ def finish(draft: Draft, rules: Rules, rows: Rows) -> Draft:
                 keys = snapped[attribute.column.name] = midpoints(low, high)
         elif attribute.shape == "ordered":
             owner, keys, branches = _every_rank(attribute, owner, keys, branches)
-        parts.append((owner, keys, branches, attribute))
+        parts.append((owner, keys, branches, np.full(len(owner), attribute.column.coded)))
     if not parts:
         return draft
     if snapped:
@@ -40,8 +40,7 @@ def finish(draft: Draft, rules: Rules, rows: Rows) -> Draft:
         for name, thresholds in snapped.items():
             thresholds[:] = np.max([chunk[name] for chunk in below], axis=0)
 
-    owner, keys, branches = (np.concatenate([part[i] for part in parts]) for i in range(3))
-    coded = np.concatenate([np.full(len(part[0]), part[3].column.coded) for part in parts])
+    owner, keys, branches, coded = map(np.concatenate, zip(*parts, strict=True))
     listed = np.flatnonzero(~coded | (branches != draft.default[owner]))
     order = listed[np.argsort(owner[listed], kind="stable")]
     key_count = np.bincount(owner[order], minlength=len(draft))

@@ -37,7 +37,7 @@ def label_of(entry: int) -> int:
 
 @step
 def weight_at(weights: Ints, entry: int) -> int:
-    return weights[row_of(entry)] if len(weights) else 1  # type: ignore[no-any-return]
+    return weights[row_of(entry)] if len(weights) else 1
 
 
 def frozen(array: Array) -> Array:

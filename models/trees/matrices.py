@@ -140,7 +140,7 @@ def _tally(segments: Segments, codes: Array, weights: Ints, dense: Ints, out: Ma
             seen[np.uint64(code >> 6)] |= 1 << (code & 63)
         for word in range(len(seen)):
             while seen[word]:
-                code = 64 * word + trailing_zeros(seen[word])
+                code = 64 * word + trailing_zeros(seen[word])  # type: ignore[call-arg]
                 seen[word] &= seen[word] - 1
                 out.codes[size] = code
                 for label in range(dense.shape[1]):

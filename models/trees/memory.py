@@ -1,6 +1,7 @@
 """Rows held in memory while a tree grows, as attribute lists grouped by node."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import TypeVar
 
 import numpy as np
@@ -35,7 +36,8 @@ class MemoryStorage:
             return np.concatenate([piece.pop(key) for piece in pieces])
 
         def grouped(entries: Ints) -> Segments:
-            return move.apply(lists.whole(entries), roots) if move else lists.whole(entries)
+            together = lists.whole(entries)
+            return together if move is None or roots is None else move.apply(together, roots)
 
         def load(attribute: Attribute) -> None:
             cells = self._arrays[attribute.key] = joined(attribute.key)
@@ -80,11 +82,12 @@ class MemoryStorage:
         if splits.fanout.max() > np.iinfo(self._branch.dtype).max:
             self._branch = np.zeros(self._height, np.int32)
 
-        def send(nodes: Ints) -> Ints:
+        def send(nodes: Sequence[int]) -> Ints:
             held = self._rows, self._arrays, self._weights, self._branch
-            return send_rows(splits, self._layout, *held, np.ascontiguousarray(nodes))
+            return send_rows(splits, self._layout, *held, np.array(nodes))
 
-        counts: Ints = sum(self._each(send, self._shares(np.flatnonzero(splits.column >= 0))))
+        shares = self._shares(np.flatnonzero(splits.column >= 0).tolist())
+        counts: Ints = reduce(np.add, self._each(send, shares))
         self._first_child, self._sizes = splits.first_child, counts[:, -1]
         return counts
 

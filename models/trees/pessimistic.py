@@ -23,6 +23,8 @@ from pilah.rows import Rows
 
 _COLLAPSE_SLACK = 1e-3
 _PRUNE_SLACK = 0.1 + 1e-6
+_BRANCH_BITS = 21
+_BRANCH_MASK = (1 << _BRANCH_BITS) - 1
 _LABEL, _WEIGHT = -2, -1
 """A record holds the tested cells of a row, and then these."""
 
@@ -138,15 +140,14 @@ def _visit(work: Work, place: int) -> None:
     clear(ends[:fanout])
     for index in range(start, end):
         branch = branch_of(tests, node, work.records[work.order[index], slot])
-        work.spare[index] = work.order[index] * fanout + branch
+        work.spare[index] = work.order[index] << _BRANCH_BITS | branch
         ends[branch] += 1
     at = start
     for branch in range(fanout):
         work.starts[first + branch], ends[branch], at = at, at, at + ends[branch]
     for packed in work.spare[start:end]:
-        row, branch = divmod(np.uint64(packed), np.uint64(fanout))
-        work.order[ends[branch]] = row
-        ends[branch] += 1
+        work.order[ends[packed & _BRANCH_MASK]] = packed >> _BRANCH_BITS
+        ends[packed & _BRANCH_MASK] += 1
 
 
 @routine

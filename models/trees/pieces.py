@@ -48,7 +48,7 @@ def write_list(
 
     Sorted runs are cut at common pivots, and the stretches between two pivots are merged.
     """
-    runs, samples = [], []
+    runs, samples = list[str](), list[Array]()
     for pieces in _batches(_column(spill, chunks, attribute), block_rows):
         run = _sorted(pieces)
         runs.append(f"{attribute.key}-run-{len(runs)}")

@@ -1,8 +1,7 @@
 """The named tree algorithms, each a choice of defaults for the one builder."""
 
+from copy import copy
 from typing import Any, ClassVar
-
-from pydantic.fields import FieldInfo
 
 from pilah.models.trees.settings import Criterion, Pruning, Splits, TreeSettings
 from pilah.models.trees.tree import Tree
@@ -12,9 +11,8 @@ from pilah.rows import Rows
 
 def _default(name: str, value: object) -> Any:
     """The builder's setting with another default."""
-    setting = TreeSettings.model_fields[name].asdict()
-    field = FieldInfo(**setting["attributes"] | {"default": value})
-    field.metadata = list(setting["metadata"])
+    field = copy(TreeSettings.model_fields[name])
+    field.default = value
     return field
 
 

@@ -74,11 +74,14 @@ class Tree(ShareClassifier):
         ):
             raise ValueError("the tree's tests do not match its nodes")
         owner = np.repeat(np.arange(len(inner)), self.key_count)
+        codes = np.array([*(column.bin_count for column in self.spec.columns), 0])
+        is_code = (self.keys % 1 == 0) & (self.keys >= 0) & (self.keys < codes[self.column[owner]])
         if (
             ((self.default < 0) | (self.default >= self.fanout))[inner].any()
             or ((self.branches < 0) | (self.branches >= self.fanout[owner])).any()
             or (self.key_count >= self.fanout)[inner & ~self._coded].any()
             or (np.diff(self.keys) <= 0)[np.diff(owner) == 0].any()
+            or (self._coded[owner] & ~is_code).any()
             or any(self.spec[name].kind == "text" for name in self.used)
         ):
             raise ValueError("the tree has a test that leads nowhere")

@@ -10,16 +10,18 @@ from pilah.report.phrases import STAR, amount, condition_text
 if TYPE_CHECKING:
     from pilah.models.trees.candidates import Candidate
 
+Row = tuple[str | float, ...]
+
 
 def exhibits(candidates: Sequence["Candidate"], criterion: Criterion) -> tuple[Exhibit, Exhibit]:
     ratio = criterion == "gain_ratio"
     impurity = "entropy" if ratio else criterion
-    ranking = tuple(
+    ranking: tuple[Row, ...] = tuple(
         (c.column, c.impurity, c.gain, *[c.score] * ratio, "chosen" * c.chosen) for c in candidates
     )
     header = ("column", f"{impurity} after", "gain", *["gain ratio"] * ratio, "")
     node = candidates[0].stump
-    before = ("(the node)", *map(amount, node.counts[0]), candidates[0].impurities[0])
+    before: Row = ("(the node)", *map(amount, node.counts[0]), candidates[0].impurities[0])
     branches = (before, *(row for candidate in candidates for row in _branches(candidate)))
     return (
         Exhibit("Each column's best split", header, ranking),
@@ -27,7 +29,7 @@ def exhibits(candidates: Sequence["Candidate"], criterion: Criterion) -> tuple[E
     )
 
 
-def _branches(candidate: "Candidate") -> Iterator[tuple[str | float, ...]]:
+def _branches(candidate: "Candidate") -> Iterator[Row]:
     stump = candidate.stump
     for child in stump.children(0):
         if stump.sizes[child]:

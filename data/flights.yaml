@@ -7,6 +7,7 @@ train:
   name: flights-demo
   key: flight_id
   model: cart
+  positive: late
   min_accuracy: 0.8  # Always answering on_time gets 75% right.
 
 score:

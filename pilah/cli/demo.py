@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _FOLDER = Path("pilah-demo")
 _FILES = ("flights.yaml", "flights.parquet", "departures.parquet")
-_TOP_LEVELS = 2
+_TOP_LEVELS = 3
 
 _OPENING = f"""\
 At take-off, will this flight arrive 15 or more minutes late?
@@ -64,7 +64,7 @@ def _findings(trained: "TrainResult") -> list[str]:
     from pilah.report.text import describe
 
     tested = trained.findings.evaluation
-    top = describe(load(trained.model_path).fitted, _TOP_LEVELS)
+    top = describe(load(trained.model_path).fitted, _TOP_LEVELS, every_leaf=True)
     return [*([as_text(metrics.exhibits(tested))] if tested else []), top]
 
 

@@ -53,6 +53,7 @@ def _announce(home: Home, server: Server, deployments: Sequence["DeploymentRespo
     width = max((len(deployment.name) for deployment in deployments), default=0)
     served = [
         f"  {each.name:{width}}  {'; '.join(map(_when, each.schedules)) or 'on demand'}"
+        + (" (paused)" if each.paused else "")
         for each in deployments
     ]
     lines = [f"Prefect UI  {server.ui_url}", f"Password    {password}", ""]

@@ -65,9 +65,9 @@ def _experiment(document: object, job: PipelineJob) -> Experiment:
             if "workspace" in section:
                 raise InputError(f"`workspace` belongs at the top, not under `{name}`.")
             values[name] = shared | _as_meant(section, job_type, folder) | given
-    if isinstance(values.get("score"), dict):
-        if trained := validated(Experiment, values | {"score": None}).train:
-            values["score"].setdefault("model", trained.model_name)
+    trained = validated(Experiment, values | {"score": None}).train
+    if trained and isinstance(values.get("score"), dict):
+        values["score"].setdefault("model", trained.model_name)
     return validated(Experiment, values)
 
 

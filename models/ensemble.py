@@ -137,7 +137,7 @@ class Ensemble(Learner):
     reads_text: ClassVar[bool] = True
 
     members: tuple[Member, ...] = Field(
-        "cart, c45, naive_bayes weighted=true",  # type: ignore[assignment]
+        "cart, c45, naive_bayes weighted=true",
         validate_default=True,
         min_length=1,
         max_length=_MOST_MEMBERS,

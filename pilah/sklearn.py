@@ -56,7 +56,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         roles = Roles(target=target, weight=weight)
         rows = split_table(table, roles, Split(test_size=0), Resources()).train
 
-        settings = {name: _plain(v) for name, v in self.get_params().items() if v is not None}
+        given = {name: value for name, value in self.get_params().items() if value is not None}
+        settings = {name: _plain(value, self.classes_) for name, value in given.items()}
         self.model_ = fit(Recipe(kind=self._kind(settings), settings=settings), rows)
         self._order = np.array([rows.spec.target.code(str(label)) for label in self.classes_])
         return self
@@ -209,8 +210,9 @@ def _weights(sample_weight: Any) -> Floats:
     return weights
 
 
-def _plain(parameter: object) -> object:
+def _plain(parameter: object, classes: Array) -> object:
     """A parameter as a setting: classes by their text, and no numpy scalars."""
     if isinstance(parameter, Mapping):
-        return {str(label): _plain(number) for label, number in parameter.items()}
+        texts = {label: str(label) for label in classes}
+        return {texts.get(label, str(label)): float(number) for label, number in parameter.items()}
     return parameter.item() if isinstance(parameter, np.generic) else parameter

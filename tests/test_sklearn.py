@@ -58,7 +58,7 @@ def test_a_grid_search_over_a_frame_with_text(form):
 def test_labels_keep_their_type_and_order_and_name_class_weights():
     x, y = [[0], [0], [0], [1], [1], [1]], [10, 10, 9, 9, 9, 9]
     assert TreeClassifier("id3").fit(x, y).predict([[0], [1]]).tolist() == [10, 9]
-    weighted = TreeClassifier("id3", class_weight={9: 8}).fit(x, y)
+    weighted = TreeClassifier("id3", class_weight={9: 8}).fit(x, np.array(y, float))
     assert weighted.predict_proba([[0]]).tolist() == [[0.8, 0.2]]
 
 

@@ -91,8 +91,7 @@ class DesignClassifier(Classifier):
 
     @cached_property
     def used(self) -> tuple[str, ...]:
-        read = {part.column for part in (*self.design.numbers, *self.design.flags)}
-        return tuple(name for name in self.spec.names if name in read)
+        return tuple(name for name in self.spec.names if name in self.design.columns)
 
     @property
     @abstractmethod

@@ -77,10 +77,14 @@ class Design(Record):
 
     def check(self, spec: Spec) -> None:
         kinds = {column.name: column.kind for column in spec.columns}
-        if any(kinds.get(part.column, "text") == "text" for part in (*self.numbers, *self.flags)):
+        if any(kinds.get(name, "text") == "text" for name in self.columns):
             raise ValueError("the model has an input that is none of its columns")
         if not self.width:
             raise ValueError("the model has no inputs")
+
+    @cached_property
+    def columns(self) -> set[str]:
+        return {number.column for number in self.numbers} | {flags.column for flags in self.flags}
 
     @cached_property
     def width(self) -> int:

@@ -50,7 +50,7 @@ class SvmModel(DesignClassifier):
 
     @property
     def cells_per_row(self) -> int:
-        return max(self.coefficients.shape)
+        return int(max(self.coefficients.shape))
 
     def margins(self, matrix: Floats) -> Floats:
         """Shape (rows, machines)."""
@@ -123,7 +123,7 @@ class Svm(Borrowed):
                 coefficients[index, machine.support_] = machine.dual_coef_[0]
             else:
                 coefficients[index] = machine.coef_[0]
-        support = coefficients.any(axis=0)
+        support = np.asarray(coefficients.any(axis=0))
         support[0] = True  # An empty array would lose its shape in JSON.
         return SvmModel(
             spec=rows.spec,

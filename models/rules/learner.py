@@ -11,6 +11,7 @@ from pilah.models.balance import Balance
 from pilah.models.conditions import Rule, merge
 from pilah.models.rules.model import RulesModel, StoredRule, stored
 from pilah.models.trees.presets import C45
+from pilah.models.trees.settings import Splits
 from pilah.models.views import RuleList
 from pilah.notices import collecting, progress, warn
 from pilah.rows import Rows
@@ -28,6 +29,9 @@ class Rules(Balance):
         0.5, ge=0, description="The training errors that a rule must save for each condition."
     )
     min_leaf: int = Field(2, ge=1, description="The fewest rows in a leaf of the tree.")
+    splits: Splits = Field(
+        "binary", description="Whether a condition takes a subset of values, or a single one."
+    )
 
     def fit(self, rows: Rows) -> RulesModel:
         from pilah.models.rules.covers import Covers  # Showing rules needs no compiler.
@@ -37,7 +41,7 @@ class Rules(Balance):
         size = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // len(rows.spec.columns), 5_000))
         sample = rows.sample(size)
         with collecting():  # What the tree has to say is not about the model that users get.
-            tree = C45(min_leaf=self.min_leaf).fit(sample)
+            tree = C45(min_leaf=self.min_leaf, splits=self.splits).fit(sample)
         leaves = sorted(tree.rules().values(), key=lambda leaf: -leaf.counts.sum())[:_MOST_PATHS]
         paths = [leaf.conditions for leaf in leaves if leaf.counts.any()]
         progress(f"Simplifying {len(paths):,} rules")

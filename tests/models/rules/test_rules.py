@@ -31,7 +31,7 @@ def test_the_tenure_rule_comes_back_as_two_conditions():
         .otherwise(pl.lit("no"))
     )
     fitted = fitted_on(table, "rules")
-    assert [len(rule.conditions) for rule in fitted.classifier.rules] == [1, 1, 0]
+    assert [len(rule.conditions) for rule in fitted.classifier.rules] == [2, 0]
     assert posteriors(fitted, {"rank": ["professor"], "years": [4]}).tolist() == [[0, 1]]
     assert accuracy(fitted, table) == 1
 

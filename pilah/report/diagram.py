@@ -33,7 +33,6 @@ class Box:
 class Arrow:
     tail: int
     head: int
-    faint: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,6 @@ def tree_diagram(outline: Outline, leaves: float = inf, max_depth: int | None = 
 
 
 def network_diagram(graph: Graph, target: str) -> Diagram:
-    """Arrows from the target, which may reach every column, are faint."""
     parents: dict[str, list[str]] = {node: [] for node in graph.nodes}
     for parent, child in graph.edges:
         parents[child].append(parent)
@@ -103,8 +101,11 @@ def network_diagram(graph: Graph, target: str) -> Diagram:
         for node in graph.nodes
     ]
     places = {node: place for place, node in enumerate(graph.nodes)}
-    arrows = [Arrow(places[a], places[b], a == target and layers[b] > 1) for a, b in graph.edges]
-    return Diagram(boxes, arrows, ["A column depends on those whose arrows reach it."], [])
+    # An arrow from the target to every column would run through all the others.
+    implied = all(target in parents[node] for node in graph.nodes if node != target)
+    drawn = [(a, b) for a, b in graph.edges if not (implied and a == target and layers[b] > 1)]
+    note = "A column depends on those whose arrows reach it" + ", and on the target" * implied
+    return Diagram(boxes, [Arrow(places[a], places[b]) for a, b in drawn], [f"{note}."], [])
 
 
 def _box(outline: Outline, branch: Branch, depth: int, row: float, opened: bool) -> Box:

@@ -25,7 +25,9 @@ def cell_text(cell: Cell) -> str:
         return f"{cell:,}"
     if 1000 <= abs(cell) < 1e15:
         return f"{cell:,.0f}" if cell.is_integer() else f"{cell:,.1f}"
-    return f"{cell:.4f}" if 0.001 <= abs(cell) < 10 or cell == 0 else f"{cell:.4g}"
+    if 0 < abs(cell) < 0.0001:
+        return f"{cell:.2g}"
+    return f"{cell:.4f}" if abs(cell) < 10 else f"{cell:.4g}"
 
 
 def numeric_columns(exhibit: Exhibit) -> list[bool]:

@@ -56,13 +56,13 @@ def render(template: str, **context: Any) -> str:
 def showing(fitted: Fitted, most_leaves: int) -> Showing:
     drawing, outline, lines, rules, footnotes = None, None, [], None, []
     if tree := view_of(fitted, Tree):
-        outline = Outline(fitted, tree)
-        diagram = tree_diagram(outline, _DRAWN_LEAVES, max_depth=3)
+        merged, outline = Outline(fitted, tree), Outline(fitted, tree, every_leaf=True)
+        diagram = tree_diagram(merged, _DRAWN_LEAVES, max_depth=3)
         drawing, footnotes = as_svg(diagram), outline.notes(starred=True)
+        shown = contents.outline_rules(merged, phrases.LISTED_VALUES)
+        rules = _rules_table("Rules, by rows", sorted(shown, key=lambda rule: -rule.rows))
         if len(diagram.boxes) < sum(1 for _ in outline.walk()):
             lines = list(_lines(outline, most_leaves))
-        shown = contents.outline_rules(outline, phrases.LISTED_VALUES)
-        rules = _rules_table("Rules, by rows", sorted(shown, key=lambda rule: -rule.rows))
     elif rule_list := view_of(fitted, RuleList):
         listed = list(contents.list_rules(fitted, rule_list, phrases.LISTED_VALUES))
         rules = _rules_table("Rules: the first that holds decides", listed)

@@ -20,7 +20,7 @@ def as_mermaid(diagram: Diagram) -> str:
         label = "<br>".join(_escaped(text) for text in (box.title, box.caption) if text)
         style = "" if box.label is None else f":::class{box.label}"
         lines.append(f'  n{place}("{label or "#32;"}"){style}')
-    lines += [f"  n{a.tail} {'-.->' if a.faint else '-->'} n{a.head}" for a in diagram.arrows]
+    lines += [f"  n{a.tail} --> n{a.head}" for a in diagram.arrows]
     lines += [f'  note{at}["{_escaped(note)}"]:::note' for at, note in enumerate(diagram.notes)]
     lines.append(f"  classDef default fill:{PAPER},stroke:{RULE},color:{INK}")
     lines.append("  classDef note stroke:none,font-size:12px")

@@ -115,6 +115,11 @@ class Outline:
         stopped = "A row that fits no branch of a node gets that node's answer."
         return [phrases.STAR_NOTE] * starred + [stopped] * hidden
 
+    @property
+    def hides_differences(self) -> bool:
+        """Whether leaves with different probabilities were merged."""
+        return any(self.spread(branch) for branch, _, _ in self.walk())
+
     def _build(self) -> Branch:
         tree, built = self.tree, {}
         for node in np.flatnonzero(tree.sizes > 0)[::-1].tolist():

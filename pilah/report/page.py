@@ -65,7 +65,8 @@ def _summary(report: Report) -> Iterator[str]:
         yield f"This model predicts “{target}” from {read}{leans}."
     if report.evaluation:
         yield from _results(report.evaluation)
-    yield from map(plain, report.outcome)
+    if report.outcome:
+        yield plain(" ".join(report.outcome))
 
 
 def _results(result: Evaluation) -> Iterator[str]:

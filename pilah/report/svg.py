@@ -6,14 +6,14 @@ from itertools import accumulate
 
 from rich.cells import cell_len
 
-from pilah.report.diagram import Arrow, Box, Diagram
+from pilah.report.diagram import Box, Diagram
 from pilah.report.palette import INK, MUTED, PAPER, RULE, colour, tint
 from pilah.report.phrases import shortened
 
 _MARGIN, _PADDING, _GAP = 12, 9, 30
 _HEIGHT, _PITCH, _LINE = 44, 54, 20
 # The font is the reader's, so text is measured by generous widths for a character.
-_TITLE_CELL, _CAPTION_CELL = 7.3, 6.1
+_TITLE_CELL, _CAPTION_CELL = 7.6, 6.1
 _LONGEST_TITLE, _LONGEST_CAPTION = 56, 160
 _NARROWEST = 560
 
@@ -32,7 +32,7 @@ def as_svg(diagram: Diagram) -> str:
             f'viewBox="0 0 {width:.0f} {height:.0f}" font-family="system-ui, sans-serif" '
             f'font-size="11" fill="{MUTED}" role="img">',
             f'<rect width="100%" height="100%" fill="{PAPER}"/>',
-            *(_arrow(arrow, frames[arrow.tail], frames[arrow.head]) for arrow in diagram.arrows),
+            *(_arrow(frames[arrow.tail], frames[arrow.head]) for arrow in diagram.arrows),
             *("".join(_box(box, *frame)) for box, frame in zip(diagram.boxes, frames, strict=True)),
             *footer,
             "</svg>",
@@ -69,13 +69,12 @@ def _box(box: Box, left: float, top: float, width: float) -> Iterator[str]:
     yield "</g>"
 
 
-def _arrow(arrow: Arrow, tail: tuple[float, float, float], head: tuple[float, float, float]) -> str:
+def _arrow(tail: tuple[float, float, float], head: tuple[float, float, float]) -> str:
     start, end = tail[0] + tail[2], head[0]
     leaving, arriving, bend = tail[1] + _HEIGHT / 2, head[1] + _HEIGHT / 2, (start + end) / 2
     curve = f"M{start:.0f} {leaving:.0f}C{bend:.0f} {leaving:.0f} {bend:.0f} {arriving:.0f} "
     tip = f"{end:.0f} {arriving:.0f}m-5 -3l5 3l-5 3"
-    opacity = 0.15 if arrow.faint else 0.7
-    return f'<path d="{curve}{tip}" fill="none" stroke="{MUTED}" opacity="{opacity}"/>'
+    return f'<path d="{curve}{tip}" fill="none" stroke="{MUTED}" opacity="0.7"/>'
 
 
 def _footer(diagram: Diagram, top: float, width: float) -> tuple[list[str], float]:

@@ -13,6 +13,7 @@ from pilah.report.outline import Outline
 
 _DEEPEST_INDENT = 24
 _TABLE_ROWS = 500
+_MERGED_NOTE = "Leaves that give the same class are shown as one; --every-leaf shows each."
 _NUMBER_NOTE = "[N] numbers a node for `pilah splits --node N`."
 
 
@@ -45,7 +46,7 @@ def _rules(fitted: Fitted, every_leaf: bool) -> str:
         outline = Outline(fitted, tree, every_leaf)
         rules = list(contents.outline_rules(outline))
         lines = [_rule_text(fitted, rule) for rule in rules]
-        return _with_notes(lines, outline.notes(contents.starred(rules)))
+        return _with_notes(lines, _tree_notes(outline, contents.starred(rules)))
     raise InputError(
         f"A {fitted.recipe.kind} model has no rules. Show it as text, or train a tree or "
         "--model rules."
@@ -70,7 +71,11 @@ def tree_text(outline: Outline, max_depth: int | None = None) -> str:
             hidden = f" … {branch.leaves:,} leaves below" if depth == max_depth else ""
             lines.append(f"{indent}{fork}{test}: {answer} [{branch.node}]{hidden}")
     numbered = [_NUMBER_NOTE] * bool(outline.root.children)
-    return _with_notes(lines, [*outline.notes(starred), *numbered])
+    return _with_notes(lines, [*_tree_notes(outline, starred), *numbered])
+
+
+def _tree_notes(outline: Outline, starred: bool) -> list[str]:
+    return outline.notes(starred) + [_MERGED_NOTE] * outline.hides_differences
 
 
 def _ordered(fitted: Fitted, shown: Iterable[ShownRule]) -> str:

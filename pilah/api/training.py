@@ -58,8 +58,14 @@ def open_training_table(data: object, job: FitJob, resources: Resources) -> Sour
     read_anyway = set(map(loose, roles))
     unused = [name for name in job.ignore if loose(name) not in read_anyway]
     named = [*job.order, *(name for name, kind in job.kinds.items() if kind != "continuous")]
-    verbatim, reading = [*job.key, *job.group, *unused], job.part(Reading)
-    return open_table(data, reading, resources=resources, verbatim=verbatim, nominal=named)
+    return open_table(
+        data,
+        job.part(Reading),
+        resources=resources,
+        verbatim=[*job.key, *job.group],
+        nominal=named,
+        unneeded=unused,
+    )
 
 
 def open_test_table(data: str, job: FitJob, training: Source, resources: Resources) -> Source:

@@ -193,7 +193,7 @@ def _features(table: Table, roles: Roles, reserved: Sequence[str]) -> Features:
         raise InputError(
             f"No column is left to learn from. Add features to {table.name}, or ignore fewer."
         )
-    known = [*table.schema, *roles.derive]
+    known = dict.fromkeys([*names, *sorted(left_out)])
     orders = {find_column(name, known, table.name): order for name, order in roles.order.items()}
     kinds = {find_column(name, known, table.name): kind for name, kind in roles.kinds.items()}
     ordinal: dict[str, ColumnKind] = dict.fromkeys(orders, "ordinal")

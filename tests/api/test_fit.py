@@ -112,6 +112,12 @@ def test_the_operands_of_a_derived_column_are_read_as_in_training(tmp_path):
     assert model.predict(tmp_path / "new.csv")["prediction"].to_list() == ["q", "p"]
 
 
+def test_an_ignored_column_is_never_computed():
+    table = TABLE.lazy().with_columns(broken=pl.col("plan").cast(pl.Int64))
+    model = pilah.fit(table, "y", "naive_bayes", ignore="broken", kinds={"broken": "nominal"})
+    assert model.to_json() == pilah.fit(TABLE, "y", "naive_bayes").to_json()
+
+
 def test_labels_may_be_in_a_column_of_another_name():
     model = pilah.fit(TABLE, "y", "naive_bayes")
     renamed = TABLE.rename({"y": "truth"})

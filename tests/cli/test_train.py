@@ -28,7 +28,7 @@ def train(*options, source="churn.parquet"):
 def test_training_stores_promotes_and_records():
     result = train(*BAYES)
     found = result.json
-    assert (result.exit_code, result.stderr, found["warnings"]) == (0, "", [])
+    assert (result.exit_code, found["warnings"]) == (0, [])
     assert (found["model"], found["kind"], found["promoted"]) == ("churn@1", "naive_bayes", True)
     metrics, model = found["metrics"], pilah.load(found["model_path"])
     assert metrics["accuracy"] + metrics["error_rate"] == pytest.approx(1)

@@ -15,7 +15,7 @@ from pilah.workspace import Workspace
 from tests.cli_support import run_cli
 from tests.support import mixed_table
 
-# Trains and scores over and over, and kills itself just before its nth rename in the workspace, if given one.
+# Trains and scores over and over. Given n, it is killed just before its nth rename.
 TRAINER = """
 import itertools, os, signal, sys
 from pilah import ScoreJob, TrainJob

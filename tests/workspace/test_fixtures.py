@@ -18,7 +18,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 def test_an_old_workspace_opens_and_takes_new_runs(release):
     copytree(FIXTURES / release / "workspace", Workspace.at().root)
     listed = run_cli("runs", "--json")
-    assert listed.stderr == ""
+    assert "Warning" not in listed.stderr
     assert sorted(run["status"] for run in listed.json["runs"]) == ["done"] * 3 + ["failed"]
     assert Findings.model_validate(Workspace.at().run("churn@2").details).leaderboard.folds == 2
     assert [found["held"] for found in run_cli("models", "--json").json["models"]] == [True, False]

@@ -49,8 +49,9 @@ class Step(Generic[Parameters, Result]):
         """Like the built-in `map`, with one task run for each call. A cluster shares them out."""
         calls = list(zip(*iterables, strict=True))
         if workers is None or not workers.remote:
-            # Each call already keeps every core busy.
-            return [self(*arguments) for arguments in calls]
+            # In turn, since each call already keeps every core busy.
+            step: Callable[..., Result] = self
+            return [step(*arguments) for arguments in calls]
         work = [partial(self.run, *arguments) for arguments in calls]
         if tracked():
             from pilah.tasks.spreading import spread

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from prefect import Task
 from prefect.events.worker import EventsWorker
 from prefect.settings import get_current_settings
-from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import DaskTaskRunner
 
 from pilah.api.dask_workers import DaskWorkers, received, with_warnings
 from pilah.resources import Workers

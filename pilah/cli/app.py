@@ -83,7 +83,8 @@ def _application(first: str) -> typer.Typer:
         raise unknown("command", first, COMMANDS)
     for name in [first] if first in COMMANDS else COMMANDS:
         function = getattr(import_module(f"pilah.cli.{COMMANDS[name]}"), name)
-        app.command(name, help=_help(function))(_reporting(function))
+        text = _help(function)
+        app.command(name, help=text, short_help=text.partition("\n")[0])(_reporting(function))
     return app
 
 

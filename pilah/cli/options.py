@@ -168,7 +168,7 @@ def _value(typed: bool | str | list[str], annotation: Any, spelling: str) -> obj
 def _read(text: str, annotation: Any, spelling: str) -> object:
     choices = _choices(annotation)
     listed = [choice for choice in choices if get_origin(choice) in _SEQUENCES]
-    nested = listed or Any in choices or dict in map(get_origin, choices)
+    nested = listed or Any in choices or any(get_origin(choice) is dict for choice in choices)
     if nested and text.startswith(("{", "[")):
         from pilah.jobs.documents import parse_yaml
 

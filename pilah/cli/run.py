@@ -35,12 +35,12 @@ def pipeline_outcome(result: "PipelineResult") -> Outcome:
     from pilah.api.scoring.summary import summary
     from pilah.cli.train import train_outcome
 
-    train, score = result.train and train_outcome(result.train), result.score
+    train, score = train_outcome(result.train) if result.train else None, result.score
     warnings = [text for each in (result.train, result, score) if each for text in each.warnings]
     data = {
         "train": train and train.data,
         "score": score and score.model_dump(),
         "warnings": list(dict.fromkeys(warnings)),
     }
-    text = "\n\n".join(filter(None, [train and train.text, score and summary(score)]))
+    text = "\n\n".join(filter(None, [train.text if train else "", summary(score) if score else ""]))
     return Outcome(text, data, GATE_FAILED if result.rejected else 0)

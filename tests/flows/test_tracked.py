@@ -118,7 +118,8 @@ def test_a_scheduled_run_fires_and_writes_its_table(served):
     assert (run["state_name"], run["auto_scheduled"]) == ("Completed", True)
     eventually(lambda: not runs("PENDING", "RUNNING"))
     with duckdb.connect("scores.duckdb", read_only=True) as database:
-        assert database.sql("SELECT count(*), max(model) FROM churn").fetchone() == (300, "churn@1")
+        written = database.sql("SELECT count(*), max(model) FROM churn").fetchall()
+    assert written == [(300, "churn@1")]
 
 
 def test_each_flow_gives_the_same_tracked_and_not(served):
@@ -142,6 +143,15 @@ def test_a_failed_gate_emits_an_event(served):
     (event,) = eventually(lambda: served.find("events", filter=wanted)["events"])
     assert event["resource"]["prefect.resource.id"] == "pilah.model.strict"
     assert event["payload"]["model"] == "strict@1"
+
+
+def test_drift_emits_an_event(served):
+    pl.read_parquet("churn.parquet").with_columns(pl.col("age") + 40).write_parquet("aged.parquet")
+    assert run_cli("score", "churn", "aged.parquet", "--output", "aged.csv").exit_code == 0
+    wanted = {"event": {"name": ["pilah.drift.detected"]}}
+    (event,) = eventually(lambda: served.find("events", filter=wanted)["events"])
+    assert event["resource"]["prefect.resource.id"] == "pilah.model.churn"
+    assert "age" in event["payload"]["psi"]
 
 
 def test_bad_input_fails_the_run_with_one_line(served):

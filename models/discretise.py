@@ -76,7 +76,7 @@ def _count_values(batch: Batch, name: str, classes: int) -> tuple[Floats, Ints]:
     from pilah.models.trees import lists
 
     cells = batch.columns[name]
-    entries = lists.attribute_list(cells, lists.row_list(batch.labels))
+    entries = lists.attribute_list(cells, batch.labels)
     ranks, rows = entries >> lists.RANK_SHIFT, entries & lists.MOST_ROWS
     size = int(ranks.max(initial=0)) + 1
     values = np.empty(size)

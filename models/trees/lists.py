@@ -15,6 +15,7 @@ ROW_BITS, LABEL_BITS = 26, 11
 RANK_SHIFT = ROW_BITS + LABEL_BITS
 MOST_ROWS = (1 << ROW_BITS) - 1
 MISSING_RANK = 0
+_MISSING_KEY = -(1 << 63)
 UNWEIGHTED = np.empty(0, np.int64)
 
 
@@ -56,57 +57,50 @@ def whole(entries: Ints) -> Segments:
     return Segments(entries, np.array([0, len(entries)]))
 
 
-def attribute_list(values: Floats, rows: Ints) -> Ints:
-    """The entries of a `row_list` by ascending value, with the missing ones first."""
-    values = frozen(values)
+def attribute_list(values: Floats, labels: Array) -> Ints:
+    """Entries by ascending value, with the missing ones first."""
+    values, words = frozen(values), np.empty(len(values), np.int64)
     # Sorting words that hold a value's leading bits and its row is several times quicker than
     # an argsort. It leaves out of order only values that agree in all those bits.
-    entries = _leading_bits(values)
-    entries.sort()
-    ordered = np.empty(len(values))
-    unsettled = np.flatnonzero(_gather(entries, values, ordered))
-    settled = unsettled[np.argsort(ordered[unsettled])]
-    entries[unsettled], ordered[unsettled] = entries[settled], ordered[settled]
-    _rank(entries, ordered, rows)
-    return entries
-
-
-@kernel
-def _leading_bits(values: Floats) -> Ints:
-    words = np.empty(len(values), np.int64)
-    bits = values.view(np.int64)
-    for row in range(len(values)):
-        magnitude = bits[row] & 0x7FFFFFFFFFFFFFFF
-        key = -magnitude if bits[row] < 0 else magnitude
-        words[row] = (-(1 << 63) if values[row] != values[row] else key) & ~MOST_ROWS | row
+    _pack(values, words)
+    words.sort()
+    unsettled = np.flatnonzero(_disordered_runs(words, values))
+    tied = words[unsettled]
+    words[unsettled] = tied[np.argsort(values[tied & MOST_ROWS])]
+    _rank(words, values, frozen(labels))
     return words
 
 
 @kernel
-def _gather(words: Ints, values: Floats, ordered: Floats) -> Array:
-    """Fill in the values, and mark each run of equal leading bits that is out of order."""
-    unsettled = np.zeros(len(words), np.bool_)
-    for place in range(len(words)):
-        ordered[place] = values[row_of(words[place])]
-    for place in range(1, len(words)):
-        if ordered[place] < ordered[place - 1] and not unsettled[place]:
-            leading, member = words[place] >> ROW_BITS, place
-            while member > 0 and words[member - 1] >> ROW_BITS == leading:
-                member -= 1
-            while member < len(words) and words[member] >> ROW_BITS == leading:
-                unsettled[member] = True
-                member += 1
-    return unsettled
+def _pack(values: Floats, words: Ints) -> None:
+    bits = values.view(np.int64)
+    for row in range(len(values)):
+        magnitude = bits[row] & 0x7FFFFFFFFFFFFFFF
+        key = -magnitude if bits[row] < 0 else magnitude
+        words[row] = (_MISSING_KEY if values[row] != values[row] else key) & ~MOST_ROWS | row
 
 
 @kernel
-def _rank(words: Ints, ordered: Floats, rows: Ints) -> None:
-    rank, previous = MISSING_RANK, -np.inf
-    for place in range(len(words)):
-        if ordered[place] == ordered[place]:
-            rank += ordered[place] != previous
-            previous = ordered[place]
-        words[place] = rank << RANK_SHIFT | rows[row_of(words[place])]
+def _disordered_runs(words: Ints, values: Floats) -> Array:
+    """Mark each run of words with the same leading bits whose values are out of order."""
+    marked, start, disordered = np.zeros(len(words), np.bool_), 0, False
+    for place in range(1, len(words) + 1):
+        if place < len(words) and words[place] >> ROW_BITS == words[start] >> ROW_BITS:
+            disordered |= values[row_of(words[place])] < values[row_of(words[place - 1])]
+            continue
+        for member in range(start, place if disordered else start):
+            marked[member] = True
+        start, disordered = place, False
+    return marked
+
+
+@kernel
+def _rank(words: Ints, values: Floats, labels: Array) -> None:
+    rank, previous = MISSING_RANK, _MISSING_KEY
+    for place, word in enumerate(words):
+        row = row_of(word)
+        rank += word >> ROW_BITS != previous >> ROW_BITS or values[row] > values[row_of(previous)]
+        words[place], previous = rank << RANK_SHIFT | labels[row] << ROW_BITS | row, word
 
 
 @kernel

@@ -42,18 +42,18 @@ class MemoryStorage:
         def load(attribute: Attribute) -> None:
             cells = self._arrays[attribute.key] = joined(attribute.key)
             if attribute.shape == "sorted":
-                self._lists[attribute.key] = grouped(lists.attribute_list(cells, rows))
+                self._lists[attribute.key] = grouped(lists.attribute_list(cells, labels))
 
         self._layout, self._at_root = layout, roots is None
         self._weights = joined(WEIGHTS) if WEIGHTS in pieces[0] else UNWEIGHTED
-        rows, move = lists.row_list(joined(LABELS)), None
+        labels, move = joined(LABELS), None
         if roots is not None:
             sizes = np.bincount(roots)
             move = Move.plan(np.zeros(1, np.int64), sizes, sizes > 0)
-        self._height, self._rows = len(rows), grouped(rows)
+        self._height, self._rows = len(labels), grouped(lists.row_list(labels))
         self._arrays: dict[str, Array] = {}
         self._lists: dict[str, Segments] = {}
-        self._branch = np.zeros(len(rows), np.uint8)
+        self._branch = np.zeros(len(labels), np.uint8)
         self._spares: list[Ints] = []
         self._each(load, layout.attributes)
 

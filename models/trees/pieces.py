@@ -104,7 +104,7 @@ def _batches(stretches: Iterator[Stretch], least_rows: int) -> Iterator[Stretch]
 
 def _sorted(pieces: Stretch) -> dict[str, Array]:
     arrays = {key: np.concatenate([piece[key] for piece in pieces]) for key in pieces[0]}
-    entries = lists.attribute_list(arrays[VALUES], lists.row_list(arrays[LABELS]))
+    entries = lists.attribute_list(arrays[VALUES], arrays[LABELS])
     order = entries & lists.MOST_ROWS
     renumbered = entries - order + np.arange(len(order))
     return {key: array.take(order) for key, array in arrays.items()} | {ENTRIES: renumbered}

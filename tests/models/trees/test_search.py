@@ -129,7 +129,7 @@ def test_attribute_list_sorts_values_that_differ_only_in_their_last_bits(seed):
     rng = np.random.default_rng(seed)
     pool = [np.nan, -0.0, 0.0, 1e308, -1e308, 5e-324, *(1 + np.arange(40) * 2.0**-52)]
     values = rng.choice([*pool, *-np.array(pool)], 500)
-    entries = lists.attribute_list(values, lists.row_list(np.zeros(500, np.uint8)))
+    entries = lists.attribute_list(values, np.zeros(500, np.uint8))
     ordered, missing = values[entries & lists.MOST_ROWS], np.isnan(values).sum()
     assert np.isnan(ordered[:missing]).all()
     assert np.array_equal(ordered[missing:], np.sort(values)[:-missing])

@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint test-slow test-browser bench
+.PHONY: demo test lint test-slow test-browser bench reference
 
 demo: $(VENV)/.product
 	$(BIN)/pilah demo
@@ -25,6 +25,9 @@ test-browser: $(VENV)/.dev $(VENV)/.browser
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(ARGS)
+
+reference: $(VENV)/.product
+	$(BIN)/python docs/reference.py > docs/reference.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from pilah.arrays import Array, Floats
+from pilah.columns.names import unused
 from pilah.errors import InputError, unknown
 from pilah.models.fitted import Recipe, Scored, fit
 from pilah.resources import Resources
@@ -47,9 +48,8 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_consistent_length(frame, y, sample_weight)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        # Longer than any feature's name, so that neither can clash with one.
-        target = "class".ljust(max(map(len, frame.columns)) + 1) + " "
-        weight = None if sample_weight is None else f"{target}weight"
+        target = unused("class", set(frame.columns))
+        weight = None if sample_weight is None else unused("weight", set(frame.columns))
         labels = pl.Series(target, [str(label) for label in self.classes_]).gather(codes)
         extra = [labels, *([pl.Series(weight, _weights(sample_weight))] if weight else [])]
         table = FrameTable(frame.hstack(extra), "X")

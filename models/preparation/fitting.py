@@ -11,6 +11,7 @@ import numpy as np
 
 from pilah.arrays import Floats
 from pilah.columns import Batch, Column
+from pilah.columns.names import unused
 from pilah.errors import InputError
 from pilah.models.bayes.counts import count_tables
 from pilah.models.bayes.moments import class_moments
@@ -55,7 +56,7 @@ class _Draft:
     def then(self, steps: Sequence[tuple[str, Step]], suffix: str = "") -> "_Draft":
         by_name, taken = dict(steps), {*self.rows.spec.names, *self.source.spec.names}
         features = tuple(
-            f.then(by_name[f.name], _unused(f.name + suffix, taken) if suffix else None)
+            f.then(by_name[f.name], unused(f.name + suffix, taken) if suffix else None)
             if f.name in by_name
             else f
             for f in self.features
@@ -82,7 +83,7 @@ def prepare(settings: PreparationSettings, rows: Rows) -> Preparation:
     if not settings.pca:
         return Preparation(features=draft.features)
     taken = {*draft.rows.spec.names, *rows.spec.names}
-    names = (_unused(f"PC{number}", taken) for number in count(1))
+    names = (unused(f"PC{number}", taken) for number in count(1))
     projection = principal_components(draft.rows, draft.named("continuous"), settings.pca, names)
     return Preparation(features=draft.features, projection=projection)
 
@@ -107,7 +108,7 @@ def _date_parts(rows: Rows) -> Iterator[Feature]:
             present = [tally[code] for code in range(values)] or [tally.total()]
             counted = step.model_copy(update={"counts": (*present, missing, 0)})
             yield Feature(
-                name=_unused(f"{name} ({step.part})", taken), source=name, steps=(counted,)
+                name=unused(f"{name} ({step.part})", taken), source=name, steps=(counted,)
             )
 
 
@@ -131,7 +132,7 @@ def _groups(draft: _Draft, least: float) -> Iterator[tuple[str, Step]]:
     for column, weights in _value_weights(draft.rows, names):
         kept = tuple(np.flatnonzero(weights >= least).tolist())
         if len(kept) < len(weights):
-            other = _unused("(other)", set(column.texts))
+            other = unused("(other)", set(column.texts))
             yield column.name, Group(kept=kept, missing_code=column.missing_code, other=other)
 
 
@@ -190,10 +191,3 @@ def _scale(name: str, centre: float, spread: float) -> Scale:
     if not isfinite(centre + spread):
         raise InputError(f"The numbers in {name!r} are too large to scale. Change their unit.")
     return Scale(centre=centre, spread=spread or 1.0)
-
-
-def _unused(name: str, taken: set[str]) -> str:
-    """The name, with a number after it if need be. It is then taken."""
-    numbered = (f"{name} {number}" if number > 1 else name for number in count(1))
-    taken.add(free := next(option for option in numbered if option not in taken))
-    return free

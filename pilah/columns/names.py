@@ -1,6 +1,7 @@
 """Matching column names as people write them."""
 
 from collections.abc import Collection
+from itertools import count
 
 from pilah.errors import InputError, listing, unknown
 
@@ -20,3 +21,10 @@ def find_column(name: str, names: Collection[str], where: str = "the table") -> 
     if not matches:
         raise unknown("column", name, names, where)
     return matches[0]
+
+
+def unused(name: str, taken: set[str]) -> str:
+    """The name, with a number after it if need be. It is then taken."""
+    numbered = (f"{name} {number}" if number > 1 else name for number in count(1))
+    taken.add(free := next(option for option in numbered if option not in taken))
+    return free

@@ -147,7 +147,7 @@ def _expected(column: Column) -> Floats:
     return counts
 
 
-def _pooled(expected: Floats, found: Array, missing_code: int) -> tuple[Floats, Floats]:
+def _pooled(expected: Floats, found: Array, missing_code: int) -> tuple[Array, Array]:
     """Both counts with neighbouring rare bins merged. Missing and unseen stay on their own."""
     values = expected[:missing_code]
     shares = values / max(values.sum(), 1)

@@ -83,7 +83,7 @@ class Increment:
         if self.key and tied.any():
             # A row may arrive later on the same day, or in the same second, as the last batch.
             chosen |= tied & ~self._scored_before()
-        mark = Watermark(column=column, value=max(tops)) if tops else None  # type: ignore[type-var, arg-type]
+        mark = Watermark(column=column, value=max(tops)) if tops else None  # type: ignore[type-var]
         return Selection(Chosen(self.source, chosen), watermark=mark)
 
     def _require(self, known: bool, what: str) -> None:

@@ -1,6 +1,6 @@
 """Scoring one part of a table: the work that threads and a cluster's workers are handed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -45,7 +45,8 @@ class Scorer:
     extras: tuple[Extra, ...]
     explain: bool
     logged: bool
-    stamps: tuple[str, str, datetime]
+    stamps: tuple[str | datetime, ...]
+    """The values of `STAMPS`."""
     total_rows: int
 
     @property
@@ -68,10 +69,10 @@ class Scorer:
         return self._rows(blank, self.fitted.score(self.fitted.encode(blank))).head(0)
 
     @cached_property
-    def _reasons(self) -> Any:
+    def _reasons(self) -> Callable[[Scored], pl.Series]:
         from pilah.report.reasons import Reasons
 
-        return Reasons(self.fitted)
+        return Reasons(self.fitted, dictionary=True)
 
     def _rows(self, frame: pl.DataFrame, scored: Scored) -> pl.DataFrame:
         carried = (frame.get_column(name).alias(alias) for name, alias in self.carried.items())
@@ -91,7 +92,9 @@ class Scorer:
 
     def _log(self, keys: pl.DataFrame, batch: Batch, rows: pl.DataFrame) -> pl.DataFrame:
         hashes = pl.Series(INPUT_HASH, input_hashes(batch, self.watched))
-        return pl.DataFrame([*keys, hashes, *rows.get_columns()[len(self.carried) : -2]])
+        answers = rows.get_columns()[len(self.carried) :]
+        # The run and its time are in the log's header.
+        return pl.DataFrame([*keys, hashes, *(c for c in answers if c.name not in STAMPS[1:])])
 
 
 def input_hashes(batch: Batch, names: Sequence[str]) -> Array:

@@ -51,7 +51,7 @@ class CsvFile(Output):
                 for place, frame in enumerate(read_frames(staged, self.resources)):
                     header = _harmless(pl.Series(frame.columns)).to_list()
                     text = pl.DataFrame(map(_as_cells, frame, header))
-                    text.write_csv(file, separator=self._separator, include_header=not place)  # type: ignore[call-overload]
+                    text.write_csv(file, separator=self._separator, include_header=not place)  # type: ignore[arg-type]
             with locked(self.name):
                 due = write.is_due(self.contents(), self.name)
                 if due:

@@ -18,7 +18,9 @@ from pilah.tables.outputs.staged import write_parquet
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_LEAST_MEMORY, _MOST_MEMORY = 256_000_000, 400_000_000
+_MOST_MEMORY = 400_000_000
+_MEMORY_PER_THREAD = 128_000_000
+_MEMORY_PER_COLUMN = 2_000_000
 
 
 @contextmanager
@@ -34,11 +36,15 @@ def spilling(resources: Resources) -> Iterator[tuple["DuckDBPyConnection", Path]
             raise PilahError(f"Cannot compare the keys. {reason(error)}") from error
 
 
-def limit_memory(connection: "DuckDBPyConnection", resources: Resources, folder: Path) -> None:
-    threads = resources.workers.count
-    memory = max(min(resources.memory_limit // 4, _MOST_MEMORY), _LEAST_MEMORY, threads << 26)
+def limit_memory(
+    connection: "DuckDBPyConnection", resources: Resources, folder: Path, columns: int = 0
+) -> None:
+    """DuckDB fills whatever it is given, but each thread must hold a row group of every column."""
+    share = min(resources.memory_limit // 4, _MOST_MEMORY)
+    per_thread = _MEMORY_PER_THREAD + columns * _MEMORY_PER_COLUMN
+    threads = max(1, min(pl.thread_pool_size(), share // per_thread))
     connection.execute(
-        f"SET memory_limit = '{memory}B'; SET threads = {min(threads, pl.thread_pool_size())};"
+        f"SET threads = {threads}; SET memory_limit = '{max(share, 2 * per_thread)}B';"
         f"SET temp_directory = {quote_text(str(folder / 'spill'))}"
     )
 

@@ -62,10 +62,11 @@ class DuckDbTable(Output):
             contents = self._contents(connection)
             if not write.is_due(contents, self.name):
                 return False
-            limit_memory(connection, self.resources, spill)
+            schema = next(read_frames(staged, self.resources)).schema
+            limit_memory(connection, self.resources, spill, len(schema))
             try:
                 connection.begin()
-                self._load(connection, write.entry, self._rows(staged), contents)
+                self._load(connection, write.entry, _rows(staged, schema), contents)
                 connection.commit()
             except duckdb.Error as error:
                 raise PilahError(
@@ -112,17 +113,6 @@ class DuckDbTable(Output):
         ledger = tuple(Entry.model_validate_json(text) for (text,) in entries)
         return Contents(table.shape[0], ledger, foreign=not ledger)
 
-    def _rows(self, staged: Sequence[Path]) -> str:
-        """SQL for the staged rows. Parquet holds a duration as a bare number."""
-        schema = next(read_frames(staged, self.resources)).schema
-        intervals = ", ".join(
-            f"to_microseconds(({quote_name(name)} * {_MICROSECONDS[dtype.time_unit]})::BIGINT) "
-            f"AS {quote_name(name)}"
-            for name, dtype in schema.items()
-            if isinstance(dtype, pl.Duration)
-        )
-        return f"(SELECT * {intervals and f'REPLACE ({intervals})'} FROM {scan(staged)})"
-
     def _load(
         self, connection: DuckDBPyConnection, entry: Entry, rows: str, contents: Contents
     ) -> None:
@@ -151,6 +141,17 @@ class DuckDbTable(Output):
 def _names(location: Location) -> tuple[str, str]:
     schema, dot, table = (location.table or "").replace('"', "").rpartition(".")
     return schema if dot else "main", table
+
+
+def _rows(staged: Sequence[Path], schema: pl.Schema) -> str:
+    """SQL for the staged rows. Parquet holds a duration as a bare number."""
+    intervals = ", ".join(
+        f"to_microseconds(({quote_name(name)} * {_MICROSECONDS[dtype.time_unit]})::BIGINT) "
+        f"AS {quote_name(name)}"
+        for name, dtype in schema.items()
+        if isinstance(dtype, pl.Duration)
+    )
+    return f"(SELECT * {intervals and f'REPLACE ({intervals})'} FROM {scan(staged)})"
 
 
 def _widen(connection: DuckDBPyConnection, table: str, rows: str) -> None:

@@ -1,6 +1,7 @@
 """`auto` beside J48, scikit-learn's tree and LightGBM, on the rows that J48 was tested on."""
 
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -49,7 +50,9 @@ def one_hot(trial: Trial) -> tuple[np.ndarray, np.ndarray]:
 
 def scikit_learn(make: Callable[[], GridSearchCV | DecisionTreeClassifier], trial: Trial):
     train, test = one_hot(trial)
-    return make().fit(train, trial.train[TARGET].to_numpy()).predict(test)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")
+        return make().fit(train, trial.train[TARGET].to_numpy()).predict(test)
 
 
 def boosted(trial: Trial):

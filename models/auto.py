@@ -133,5 +133,5 @@ def _reasons(
     return [
         f"auto chose {name}: {why}.",
         f"It validated on {best.rows:,} of {where} training rows."
-        + (f" Beside the best, the others scored: {behind}." if behind else ""),
+        + (f" Behind the best score: {behind}." if behind else ""),
     ]

@@ -65,7 +65,7 @@ def summary(result: Evaluation) -> Exhibit:
     notes = {
         "accuracy": _interval(result.accuracy_interval),
         "error_rate": _interval(result.error_rate_interval),
-        "training_error_rate": "far below the error rate means overfitting",
+        "training_error_rate": "if far below the error rate, the model overfits",
         "baseline_accuracy": "always answering with the commonest class",
         "balanced_accuracy": "mean recall of the classes",
         "kappa": "0 is chance, 1 is perfect",

@@ -27,8 +27,9 @@ def warn_of_leaks(rows: Rows) -> None:
     leaks = [column.name for column in rows.spec.columns if _leaks(column, sample)]
     if leaks:
         warn(
-            f"Column {listing(leaks)} gives the label away, so the model may look better than it "
-            "is. If it is not known before the label is, leave it out with --ignore."
+            f"{'Column' if len(leaks) == 1 else 'Each of'} {listing(leaks)} gives the label away, "
+            "so the model may look better than it is. If it is not known before the label is, "
+            "leave it out with --ignore."
         )
 
 

@@ -45,18 +45,21 @@ def read_database(location: Location, request: Request) -> Source:
     ):
         confine(connection, resources, spill)
         try:
-            relation = _relation(connection, location, request.reading.query)
+            relation, sort = _relation(connection, location, request.reading.query)
             connection.execute("SET lock_configuration = true")
         except duckdb.Error as error:
             raise InputError(f"Cannot read {request.name}. {reason(error)}") from error
-        return read_relation(relation, request)
+        return read_relation(relation, request, sort)
 
 
-def read_relation(relation: "DuckDBPyRelation", request: Request) -> Source:
+def read_relation(relation: "DuckDBPyRelation", request: Request, sort: bool = False) -> Source:
+    """With `sort`, the rows are put in the order of the columns that are read."""
     check_names(relation.columns, request.name)
     types = dict(zip(relation.columns, relation.types, strict=True))
     wanted = request.wanted(types)
     try:
+        if sort:
+            relation = relation.project(", ".join(map(quote_name, wanted))).order("ALL")
         source = stage(_frames(relation, {name: types[name] for name in wanted}, request), request)
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read {request.name}. {reason(error)}") from error
@@ -65,21 +68,19 @@ def read_relation(relation: "DuckDBPyRelation", request: Request) -> Source:
 
 def _relation(
     connection: "DuckDBPyConnection", location: Location, query: str | None
-) -> "DuckDBPyRelation":
-    """A table keeps its rows in order. A view, or a query that gives none, is sorted."""
+) -> tuple["DuckDBPyRelation", bool]:
+    """The rows, and whether they lack an order: a view does, and a query that gives none."""
     if query is None:
         name, is_view = _find_table(connection, location)
-        return connection.sql(f"FROM {name} ORDER BY ALL" if is_view else f"FROM {name}")
+        return connection.sql(f"FROM {name}"), is_view
     if location.table:
         raise InputError(f"Give a table or a query, not both: write {location.path} with --query.")
     statements = connection.extract_statements(query)
     if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
         raise InputError("The query must be one SELECT. Pilah never changes a source.")
-    rows = f"FROM query({quote_text(query)})"
-    if not _is_ordered(connection, query):
-        return connection.sql(f"{rows} ORDER BY ALL")
-    connection.execute("SET threads = 1")  # Threads would settle ties differently on each run.
-    return connection.sql(rows)
+    if ordered := _is_ordered(connection, query):
+        connection.execute("SET threads = 1")  # Threads would settle ties differently on each run.
+    return connection.sql(f"FROM query({quote_text(query)})"), not ordered
 
 
 def _is_ordered(connection: "DuckDBPyConnection", query: str) -> bool:

@@ -43,7 +43,7 @@ def test_nan_and_infinity_are_as_missing_as_null(tmp_path):
 def test_the_time_zone_of_the_machine_changes_nothing(tmp_path):
     with duckdb.connect(tmp_path / "w.duckdb") as connection:
         connection.execute(
-            "CREATE TABLE t AS SELECT TIMESTAMPTZ '2024-03-30 12:00:00+00' + to_hours(i) AS moment, "
+            "CREATE TABLE t AS SELECT TIMESTAMPTZ '2024-03-30 12:00:00Z' + to_hours(i) AS moment, "
             "i % 3 = 0 OR i > 30 AS y FROM range(48) r(i)"
         )
     program = (

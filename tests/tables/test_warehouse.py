@@ -78,6 +78,15 @@ def test_a_query_keeps_its_own_order(warehouse):
     assert read(path, query="FROM t ORDER BY b DESC")["a"].to_list() == [8, 9, 7]
 
 
+def test_an_unneeded_column_is_neither_computed_nor_sorted_by(warehouse):
+    query = "SELECT error('broken') AS noise, 2 - range AS x FROM range(3)"
+    assert read(warehouse("CHECKPOINT"), query=query, unneeded=["Noise"]).rows() == [
+        (0,),
+        (1,),
+        (2,),
+    ]
+
+
 def test_only_the_needed_columns_are_read_but_all_are_known(warehouse):
     source = opened(f"{warehouse(TYPES)}::t", needed=["PRICE"])
     assert source.schema.names() == ["price"]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Literal
 
 import polars as pl
 
@@ -22,6 +23,7 @@ _FAULTY_SHARE = 0.95
 _MEASURE = r"^-?[0-9][0-9.,]* (\S{1,6})$"
 _OPTIONS = {"decimal": ("point", "comma"), "dates": ("day-first", "month-first")}
 
+Content = Literal["numbers", "dates", "names", "text"]
 Finding = tuple[int, str]
 """A row of the table, counting from 1, and its cell."""
 
@@ -42,7 +44,8 @@ class Guess:
 
     sample: pl.Series
     missing: tuple[str, ...]
-    what: str
+    what: Content
+    """What it seems to hold. `text` may have a type, such as Boolean, but no cell is a fault."""
     options: tuple[Notation, ...]
     left: list[Notation] = field(default_factory=list)
 
@@ -130,7 +133,7 @@ def _guess(name: str, sample: pl.Series, request: Request, custom: Custom) -> Gu
     return Guess(values, missing, what, tuple(allowed))
 
 
-def _by_shape(values: pl.Series) -> tuple[str, tuple[Notation, ...]]:
+def _by_shape(values: pl.Series) -> tuple[Content, tuple[Notation, ...]]:
     def mostly(pattern: str) -> bool:
         return 2 * values.str.contains(pattern).sum() >= len(values) > 0
 
@@ -141,7 +144,7 @@ def _by_shape(values: pl.Series) -> tuple[str, tuple[Notation, ...]]:
     return ("numbers", notations.NUMBERS) if mostly(notations.NUMBER_SHAPE) else ("names", ())
 
 
-def _by_type(dtype: pl.DataType) -> tuple[str, tuple[Notation, ...]]:
+def _by_type(dtype: pl.DataType) -> tuple[Content, tuple[Notation, ...]]:
     if dtype.is_numeric():
         whole = (notations.INTEGER, notations.HUGE_INTEGER)
         options = (*whole, notations.FLOAT, *notations.FORMATTED)

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
+from pilah.arrays import Array
 from pilah.notices import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,6 +30,13 @@ def routine(function: Function) -> Function:
 def step(function: Function) -> Function:
     """A routine that is inlined wherever it is called."""
     return cast(Function, numba.njit(forceinline=True, **_PART, **_OPTIONS)(function))
+
+
+def frozen(array: Array, dtype: type[np.generic] | None = None) -> Array:
+    """The array, contiguous and read-only, so that a kernel is compiled for one layout only."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
 
 
 class _Announcer(event.Listener):

@@ -6,11 +6,11 @@ from math import prod
 from types import MappingProxyType
 
 import numpy as np
-import polars as pl
 
 from pilah.arrays import Array, Floats
 from pilah.columns import Batch, Column
 from pilah.errors import InputError, listing
+from pilah.models.counting import count_codes
 from pilah.rows import Rows
 
 Cuts = Mapping[str, Floats]
@@ -18,9 +18,7 @@ Cuts = Mapping[str, Floats]
 
 MOST_CELLS = 20_000_000
 """The largest table that is counted."""
-_KEYS_PER_GROUP_BY = 8_000
-"""Up to here a group-by costs much the same per row, so small tables share one."""
-_GROUP_BYS_AT_ONCE = 16
+_FAMILIES_AT_ONCE = 64
 
 
 def count_tables(
@@ -56,18 +54,9 @@ def codes_of(cells: Array, cuts: Floats | None) -> Array:
     """Coded cells as they are, and continuous ones as their range or the code for missing."""
     if cuts is None:
         return cells
-    from pilah.models.bayes.kernels import find_ranges, frozen
+    from pilah.models.binning import range_codes  # Showing a model needs no compiler.
 
-    codes = np.empty(len(cells), np.uint32)
-    find_ranges(frozen(cells), frozen(cuts), codes)
-    return codes
-
-
-def weigh_groups(keys: Mapping[str, Array | pl.Series], weights: Floats | None) -> pl.LazyFrame:
-    """A group-by that gives the `weight` of each combination of keys."""
-    if weights is None:
-        return pl.LazyFrame(keys).group_by(*keys).agg(weight=pl.len())
-    return pl.LazyFrame({**keys, "weight": weights}).group_by(*keys).agg(pl.sum("weight"))
+    return range_codes(cells, cuts)
 
 
 def _count(
@@ -78,36 +67,20 @@ def _count(
     batch: Batch,
 ) -> list[Floats]:
     codes = {name: codes_of(batch.columns[name], cuts.get(name)) for name in sizes}
+
+    def joint(family: Sequence[str]) -> Array:
+        combined = codes[family[0]] if family else np.zeros(batch.height, np.uint8)
+        for name in family[1:]:
+            combined = combined.astype(np.uint32) * sizes[name] + codes[name]
+        return combined
+
     shapes = [[sizes[name] for name in family] for family in families]
-    packs = _pack([prod(shape) for shape in shapes], _KEYS_PER_GROUP_BY // classes)
-
-    def query(pack: Sequence[int]) -> pl.LazyFrame:
-        key = batch.labels.astype(np.uint32)
-        for name in (name for index in pack for name in families[index]):
-            key *= sizes[name]
-            np.add(key, codes[name], out=key, casting="unsafe")
-        return weigh_groups({"key": key}, batch.weights)
-
-    tables: dict[int, Floats] = {}
-    for start in range(0, len(packs), _GROUP_BYS_AT_ONCE):
-        some = packs[start : start + _GROUP_BYS_AT_ONCE]
-        answers = pl.collect_all(map(query, some), engine="streaming")
-        for pack, groups in zip(some, answers, strict=True):
-            joint = np.zeros((classes, *(prod(shapes[index]) for index in pack)))
-            joint.ravel()[groups["key"].to_numpy()] = groups["weight"].to_numpy()
-            for axis, index in enumerate(pack, 1):
-                others = tuple(other for other in range(1, joint.ndim) if other != axis)
-                tables[index] = joint.sum(axis=others).reshape(classes, *shapes[index])
-    return [tables[index] for index in range(len(families))]
-
-
-def _pack(sizes: Sequence[int], room: int) -> list[list[int]]:
-    """Share out the items so that each pack's sizes multiply to at most `room`, where they can."""
-    waiting = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
-    packs, first = [], 0
-    while first < len(waiting):
-        pack, first = [waiting[first]], first + 1
-        while first < len(waiting) and prod(sizes[i] for i in [*pack, waiting[-1]]) <= room:
-            pack.append(waiting.pop())
-        packs.append(pack)
-    return packs
+    tables = []
+    for start in range(0, len(families), _FAMILIES_AT_ONCE):
+        some = slice(start, start + _FAMILIES_AT_ONCE)
+        columns, widths = list(map(joint, families[some])), list(map(prod, shapes[some]))
+        counted = count_codes(batch.labels, classes, columns, widths, batch.weights)
+        for (keys, weights), shape in zip(counted, shapes[some], strict=True):
+            cells = np.bincount(keys, weights, classes * prod(shape)).astype(np.float64)
+            tables.append(cells.reshape(classes, *shape))
+    return tables

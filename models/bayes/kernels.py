@@ -10,14 +10,6 @@ LIMB_VALUES = 2.0 ** (LIMB_BITS * np.arange(-16, 16))
 """What a one stands for in each limb of an exact sum."""
 
 _FARTHEST = 2.0**200
-_BLOCK = 1024
-
-
-def frozen(array: Array, dtype: type[np.generic] = np.float64) -> Array:
-    """The array, contiguous and read-only, so that a kernel is compiled for one layout only."""
-    view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 @step
@@ -103,16 +95,3 @@ def add_lookups(codes: Array, points: Floats, scores: Floats) -> None:
     for label in range(len(scores)):
         for row in range(len(codes)):
             scores[label, row] += points[label, codes[row]]
-
-
-@kernel
-def find_ranges(cells: Floats, cuts: Floats, codes: Array) -> None:
-    """Set each code to the number of cuts below its cell, or for NaN to one past the last range."""
-    for start in range(0, len(cells), _BLOCK):
-        block, found = cells[start : start + _BLOCK], codes[start : start + _BLOCK]
-        for row in range(len(block)):
-            found[row] = 0 if block[row] == block[row] else len(cuts) + 1
-        # Comparing with every cut vectorises, and beats a binary search up to hundreds of cuts.
-        for cut in cuts:
-            for row in range(len(block)):
-                found[row] += block[row] > cut

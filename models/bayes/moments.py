@@ -139,7 +139,8 @@ def _frames(columns: Sequence[Column]) -> tuple[Floats, Floats]:
 
 
 def _power_sums(columns: Sequence[Column], classes: int, total: float, batch: Batch) -> Ints:
-    from pilah.models.bayes.kernels import LIMB_VALUES, add_powers, frozen
+    from pilah.kernels import frozen
+    from pilah.models.bayes.kernels import LIMB_VALUES, add_powers
 
     order = np.argsort(batch.labels, kind="stable").astype(np.uint32)
     ends = np.searchsorted(batch.labels[order], np.arange(classes), "right")

@@ -33,7 +33,8 @@ def term_points(term: Term, batch: Batch) -> Floats:
 
 
 def _add(term: Term, cells: Array, scores: Floats) -> None:
-    from pilah.models.bayes.kernels import add_bells, add_lookups, frozen
+    from pilah.kernels import frozen
+    from pilah.models.bayes.kernels import add_bells, add_lookups
 
     if isinstance(term, Lookup):
         add_lookups(frozen(codes_of(cells, term.cuts), np.uint32), frozen(term.points), scores)

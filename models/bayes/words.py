@@ -8,7 +8,7 @@ import polars as pl
 
 from pilah.arrays import Array, Floats
 from pilah.columns import Batch
-from pilah.models.bayes.counts import weigh_groups
+from pilah.models.counting import weigh_groups
 from pilah.rows import Rows
 
 _LETTERS = (

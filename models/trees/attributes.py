@@ -10,9 +10,8 @@ import numpy as np
 
 from pilah.arrays import Array, Floats
 from pilah.columns import Batch, Column
-from pilah.kernels import kernel
+from pilah.models.binning import range_codes
 from pilah.models.discretise import static_cuts
-from pilah.models.trees.lists import frozen
 from pilah.models.trees.settings import TreeSettings
 from pilah.rows import Rows
 
@@ -22,7 +21,6 @@ fixed bin, or each range that is cut at the node."""
 
 FEW_VALUES = 64
 _MOST_RANGE_VALUES = 65_000
-_BINNING_BLOCK = 512
 
 LABELS, WEIGHTS = "labels", "weights"
 
@@ -53,12 +51,10 @@ class Attribute:
     def encode(self, cells: Array) -> Array:
         if self.shape == "sorted":
             return cells
+        if self.bounds is not None:
+            return range_codes(cells, self.bounds[:-1])
         dtype = np.min_scalar_type(self.missing_code)
-        if self.bounds is None:
-            return np.minimum(cells, self.missing_code).astype(dtype, copy=False)
-        codes = np.empty(len(cells), dtype)
-        _bin(frozen(cells), self.bounds, codes)
-        return codes
+        return np.minimum(cells, self.missing_code).astype(dtype, copy=False)
 
 
 @dataclass(frozen=True)
@@ -158,20 +154,3 @@ def _row_count(rows: Rows) -> float:
 def _weight_bits(scale: float, batch: Batch) -> int:
     assert batch.weights is not None
     return int(np.bitwise_or.reduce((batch.weights * scale).astype(np.int64)))
-
-
-@kernel
-def _bin(cells: Floats, bounds: Floats, codes: Array) -> None:
-    """Binary searches for a block of cells in step, so that none waits for its own last look."""
-    places = np.empty(_BINNING_BLOCK, np.uint64)
-    for start in range(0, len(cells), _BINNING_BLOCK):
-        block, span = cells[start : start + _BINNING_BLOCK], len(bounds)
-        places[:] = 0
-        while span > 1:
-            half = span >> 1
-            pivots = bounds[half - 1 :]
-            for row in range(len(block)):
-                places[row] += np.uint64(half * (pivots[places[row]] < block[row]))
-            span -= half
-        for row in range(len(block)):
-            codes[start + row] = places[row] if block[row] == block[row] else np.uint64(len(bounds))

@@ -5,15 +5,15 @@ from functools import partial, reduce
 from itertools import accumulate, pairwise
 
 import numpy as np
-import polars as pl
 
 from pilah.arrays import Ints, Mask
+from pilah.models.counting import Counts, count_codes
 from pilah.models.trees import lists, pieces
 from pilah.models.trees.attributes import WEIGHTS, Attribute, Layout
 from pilah.models.trees.builder import build
 from pilah.models.trees.draft import Draft
 from pilah.models.trees.lists import UNWEIGHTED
-from pilah.models.trees.matrices import counted_cells, group_counts, merge_counts, row_groups
+from pilah.models.trees.matrices import counted_cells, row_groups
 from pilah.models.trees.memory import MemoryStorage
 from pilah.models.trees.pieces import ENTRIES, VALUES, Piece
 from pilah.models.trees.places import ClassList, Partitions, Places, by_child
@@ -110,16 +110,16 @@ def _scan_list(
 
 def _count_chunk(
     spill: Spill, places: Places, coded: Sequence[Attribute], classes: int, chunk: Piece
-) -> list[pl.DataFrame]:
+) -> list[Counts]:
     segments, arrays = places.segments(chunk), spill.read(chunk.name, [WEIGHTS, *_keys(coded)])
     columns = [arrays[attribute.key] for attribute in coded]
     groups, widths = row_groups(segments, classes, len(columns[0])), [a.width for a in coded]
     weights = arrays.get(WEIGHTS, UNWEIGHTED)
-    return group_counts(groups, len(segments.starts) * classes, columns, widths, weights)
+    return count_codes(groups, len(segments.starts) * classes, columns, widths, weights)
 
 
-def _merge(first: list[pl.DataFrame], second: list[pl.DataFrame]) -> list[pl.DataFrame]:
-    return list(map(merge_counts, first, second))
+def _merge(first: list[Counts], second: list[Counts]) -> list[Counts]:
+    return list(map(Counts.merged, first, second))
 
 
 def _split_chunk(spill: Spill, places: Places, layout: Layout, splits: Draft, chunk: Piece) -> Ints:

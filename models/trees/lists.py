@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pilah.arrays import Array, Floats, Ints
-from pilah.kernels import kernel, step
+from pilah.kernels import frozen, kernel, step
 
 ROW_BITS, LABEL_BITS = 26, 11
 RANK_SHIFT = ROW_BITS + LABEL_BITS
@@ -39,13 +39,6 @@ def label_of(entry: int) -> int:
 @step
 def weight_at(weights: Ints, entry: int) -> int:
     return weights[row_of(entry)] if len(weights) else 1
-
-
-def frozen(array: Array) -> Array:
-    """A read-only view. Kernels compile anew for writable arrays, so inputs are all made alike."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
 
 
 def row_list(labels: Array) -> Ints:

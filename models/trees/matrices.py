@@ -4,27 +4,24 @@ Large nodes are counted by polars group-bys, whose results add up across chunks 
 Small nodes are tallied in a kernel, where a query's overhead would dominate.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pilah.arrays import Array, Ints
-from pilah.kernels import kernel, step
+from pilah.kernels import frozen, kernel, step
+from pilah.models.counting import Counts
 from pilah.models.trees.lists import (
     ROW_BITS,
     Segments,
-    frozen,
     label_of,
     row_of,
     weight_at,
 )
 
 _COUNTS_PER_BATCH = 1 << 16
-_MOST_PACKED_GROUPS = 8192
-_SEPARATELY = pl.QueryOptFlags(comm_subplan_elim=False)
 
 
 class Matrices(NamedTuple):
@@ -62,56 +59,13 @@ def row_groups(segments: Segments, classes: int, height: int) -> Array:
     return groups
 
 
-def group_counts(
-    groups: Array, group_count: int, columns: Sequence[Array], widths: Sequence[int], weights: Ints
-) -> list[pl.DataFrame]:
-    """For each column, the `weight` of each `key` that occurs: group × width + code.
-
-    A query costs about the same for any key with few values, so narrow columns share one.
-    """
-    packs: list[list[int]] = []
-    size = _MOST_PACKED_GROUPS
-    for index in sorted(range(len(columns)), key=widths.__getitem__):
-        size *= widths[index]
-        if size > _MOST_PACKED_GROUPS:
-            packs.append([])
-            size = group_count * widths[index]
-        packs[-1].append(index)
-    dtype = pl.UInt32 if group_count * max(widths, default=1) < 2**32 else pl.UInt64
-    named = {str(index): codes for index, codes in enumerate(columns)}
-    frame = pl.LazyFrame({"group": groups, **named} | ({"weight": weights} if len(weights) else {}))
-    weight = pl.col("weight").sum() if len(weights) else pl.len().alias("weight")
-
-    def query(pack: list[int]) -> pl.LazyFrame:
-        key = pl.col("group").cast(dtype)
-        for index in pack:
-            key = key * widths[index] + pl.col(str(index))
-        return frame.group_by(key.alias("key")).agg(weight).cast(pl.Int64)
-
-    counted: dict[int, pl.DataFrame] = {}
-    results = pl.collect_all(map(query, packs), engine="streaming", optimizations=_SEPARATELY)
-    for pack, result in zip(packs, results, strict=True):
-        group, *codes = np.unravel_index(
-            result["key"].to_numpy(), (group_count, *(widths[index] for index in pack))
-        )
-        for index, code in zip(pack, codes, strict=True):
-            keys = group * widths[index] + code
-            counted[index] = pl.DataFrame({"key": keys, "weight": result["weight"]})
-    return [counted[index] for index in range(len(columns))]
-
-
-def merge_counts(first: pl.DataFrame, second: pl.DataFrame) -> pl.DataFrame:
-    return pl.concat([first, second]).group_by("key").sum()
-
-
-def counted_cells(counts: pl.DataFrame, nodes: int, classes: int, width: int) -> Cells:
-    """Cells from the keys of `group_counts` over `row_groups`."""
-    keys, weights = counts["key"].to_numpy(), counts["weight"].to_numpy()
-    order = np.argsort(keys)
-    node, label, codes = np.unravel_index(keys[order], (nodes + 1, classes, width))
-    entries = label << ROW_BITS | np.arange(len(keys))
+def counted_cells(counts: Counts, nodes: int, classes: int, width: int) -> Cells:
+    """Cells from what `count_codes` found over `row_groups`."""
+    order = np.argsort(counts.keys)
+    node, label, codes = np.unravel_index(counts.keys[order], (nodes + 1, classes, width))
+    entries = label << ROW_BITS | np.arange(len(order))
     segments = Segments(entries, np.searchsorted(node, np.arange(nodes + 1)))
-    return Cells(segments, codes.astype(np.min_scalar_type(width - 1)), weights[order])
+    return Cells(segments, codes.astype(np.min_scalar_type(width - 1)), counts.weights[order])
 
 
 def count_matrices(cells: Cells, classes: int, width: int) -> Iterator[Matrices]:

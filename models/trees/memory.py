@@ -7,12 +7,13 @@ from typing import TypeVar
 import numpy as np
 
 from pilah.arrays import Array, Ints, Mask
+from pilah.models.counting import count_codes
 from pilah.models.trees import lists
 from pilah.models.trees.attributes import LABELS, WEIGHTS, Attribute, Layout
 from pilah.models.trees.criteria import MASS
 from pilah.models.trees.draft import Draft
 from pilah.models.trees.lists import UNWEIGHTED, Move, Segments
-from pilah.models.trees.matrices import Cells, counted_cells, group_counts, row_groups
+from pilah.models.trees.matrices import Cells, counted_cells, row_groups
 from pilah.models.trees.search import Block, Finding, Search
 from pilah.models.trees.splitting import send_rows
 from pilah.resources import Threads
@@ -123,7 +124,7 @@ class MemoryStorage:
             return {}
         classes, columns = self._layout.classes, [self._arrays[a.key] for a in coded]
         groups = row_groups(self._rows, classes, self._height)
-        tables = group_counts(
+        tables = count_codes(
             groups, (nodes + 1) * classes, columns, [a.width for a in coded], self._weights
         )
         return {

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pilah.arrays import Floats, Ints
+from pilah.kernels import frozen
 from pilah.models.discretise import METHOD_NAMES
 from pilah.models.trees import criteria
 from pilah.models.trees.attributes import Attribute, Layout
 from pilah.models.trees.criteria import FOUND_FIELDS, MASS, SPREAD, Contest
-from pilah.models.trees.lists import Segments, frozen
+from pilah.models.trees.lists import Segments
 from pilah.models.trees.matrices import Cells, Matrices, count_matrices
 from pilah.models.trees.multiway import EVERY_VALUE, JOIN_NEIGHBOURS, POOL_RARE, search_multiway
 from pilah.models.trees.ordered import search_ordered

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from pilah.arrays import Array, Floats, Ints
-from pilah.kernels import kernel
+from pilah.kernels import frozen, kernel
 from pilah.models.trees.attributes import Attribute, Layout
 from pilah.models.trees.criteria import HIGH, LOW, MISSING_LEFT, TRIED
 from pilah.models.trees.draft import Draft, spans
-from pilah.models.trees.lists import Segments, frozen, label_of, row_of, weight_at
+from pilah.models.trees.lists import Segments, label_of, row_of, weight_at
 from pilah.models.trees.search import Finding, Search
 
 UNDECIDED = -1

@@ -1,0 +1,77 @@
+"""Counting rows by group and value, with polars group-bys. Trees and Bayes models share it."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from pilah.arrays import Array, Ints
+
+_KEYS_PER_GROUP_BY = 8_000
+"""Up to here a group-by costs much the same per row, so narrow columns share one."""
+_CELLS_AT_ONCE = 1 << 22
+
+
+class Counts(NamedTuple):
+    """Weights by key, which is group × width + code. A key may occur more than once."""
+
+    keys: Ints
+    weights: Array
+
+    def merged(self, other: "Counts") -> "Counts":
+        keys, weights = map(np.concatenate, zip(self, other, strict=True))
+        return _counts(weigh_groups({"key": keys}, weights).collect())
+
+
+def weigh_groups(keys: Mapping[str, Array | pl.Series], weights: Array | None) -> pl.LazyFrame:
+    """A group-by that gives the `weight` of each combination of keys."""
+    if weights is None or not len(weights):
+        return pl.LazyFrame(keys).group_by(*keys).agg(weight=pl.len().cast(pl.Int64))
+    return pl.LazyFrame({**keys, "weight": weights}).group_by(*keys).agg(pl.sum("weight"))
+
+
+def count_codes(
+    groups: Array,
+    group_count: int,
+    columns: Sequence[Array],
+    widths: Sequence[int],
+    weights: Array | None,
+) -> list[Counts]:
+    """For each column of codes below its width, the weight of every group at every code."""
+    dtype = np.uint32 if group_count * max(widths, default=1) < 2**32 else np.uint64
+
+    def query(pack: Sequence[int]) -> pl.LazyFrame:
+        key = groups.astype(dtype)
+        for index in pack:
+            key *= widths[index]
+            np.add(key, columns[index], out=key, casting="unsafe")
+        return weigh_groups({"key": key}, weights)
+
+    packs, counted = _pack(widths, _KEYS_PER_GROUP_BY // group_count), dict[int, Counts]()
+    at_once = max(_CELLS_AT_ONCE // max(len(groups), 1), 1)
+    for start in range(0, len(packs), at_once):
+        some = packs[start : start + at_once]
+        answers = pl.collect_all(map(query, some), engine="streaming")
+        for pack, joint in zip(some, map(_counts, answers), strict=True):
+            group, *codes = np.unravel_index(joint.keys, (group_count, *(widths[i] for i in pack)))
+            for index, code in zip(pack, codes, strict=True):
+                counted[index] = Counts(group * widths[index] + code, joint.weights)
+    return [counted[index] for index in range(len(columns))]
+
+
+def _counts(answer: pl.DataFrame) -> Counts:
+    return Counts(answer["key"].to_numpy().astype(np.int64), answer["weight"].to_numpy())
+
+
+def _pack(sizes: Sequence[int], room: int) -> list[list[int]]:
+    """Share out the items so that each pack's sizes multiply to at most `room`, where they can."""
+    waiting = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
+    packs, first = [], 0
+    while first < len(waiting):
+        pack, size, first = [waiting[first]], sizes[waiting[first]], first + 1
+        while first < len(waiting) and size * max(sizes[waiting[-1]], 2) <= room:
+            size *= max(sizes[waiting[-1]], 2)
+            pack.append(waiting.pop())
+        packs.append(pack)
+    return packs

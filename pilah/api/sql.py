@@ -72,6 +72,7 @@ def _answers(fitted: Fitted, rows: pl.DataFrame) -> pl.DataFrame:
         connection.execute("SET TimeZone = 'Pacific/Chatham'; SET enable_external_access = false")
         try:
             connection.register("probes", rows)
-            return connection.sql(statement).select(added).pl()
+            answers: pl.DataFrame = connection.sql(statement).select(added).pl()
         except duckdb.Error as error:
             raise refusal(f"DuckDB cannot run the query ({reason(error)})") from error
+    return answers

@@ -119,7 +119,8 @@ def _box(outline: Outline, branch: Branch, depth: int, row: float, opened: bool)
 
 
 def _rules_diagram(fitted: Fitted, rule_list: RuleList, most: float) -> Diagram:
-    boxes, arrows = [], []
+    boxes: list[Box] = []
+    arrows: list[Arrow] = []
     classes = phrases.class_names(fitted.spec)
     rules = list(contents.list_rules(fitted, rule_list, _VALUES_IN_A_BOX))
     cut = int(max(len(rules) - most, 0))

@@ -6,7 +6,7 @@ from pilah.report.diagram import Diagram
 from pilah.report.palette import INK, PAPER, RULE, colour, tint
 from pilah.report.phrases import shortened
 
-MOST_LEAVES = 120
+MOST_LEAVES = 100
 """Mermaid refuses a chart of more than 500 arrows or 50,000 characters."""
 
 _LONGEST = 100
@@ -17,9 +17,9 @@ _UNSAFE = re.compile(r"[^\w ,.=/…%?()-]|_|%(?=%)|^[\W\d]")
 def as_mermaid(diagram: Diagram) -> str:
     lines = ["flowchart LR"]
     for place, box in enumerate(diagram.boxes):
-        label = "<br>".join(_escaped(text) for text in (box.title, box.caption) if text)
+        label = f"<b>{_escaped(box.title)}</b><br>{_escaped(box.caption)}".removesuffix("<br>")
         style = "" if box.label is None else f":::class{box.label}"
-        lines.append(f'  n{place}("{label or "#32;"}"){style}')
+        lines.append(f'  n{place}("{label}"){style}')
     lines += [f"  n{a.tail} --> n{a.head}" for a in diagram.arrows]
     lines += [f'  note{at}["{_escaped(note)}"]:::note' for at, note in enumerate(diagram.notes)]
     lines.append(f"  classDef default fill:{PAPER},stroke:{RULE},color:{INK}")

@@ -121,7 +121,7 @@ class Outline:
         return any(self.spread(branch) for branch, _, _ in self.walk())
 
     def _build(self) -> Branch:
-        tree, built = self.tree, {}
+        tree, built = self.tree, dict[int, Branch]()
         for node in np.flatnonzero(tree.sizes > 0)[::-1].tolist():
             children = [built.pop(child) for child in tree.children(node) if child in built]
             built[node] = self._branch(node, children)

@@ -28,7 +28,7 @@ def test_names_and_values_stay_text_in_mermaid(hostile):
     chart = as_mermaid(hostile)
     labels = re.findall(r'^  n\d+\("(.*)"\)(?::::class\d+)?$', chart, re.MULTILINE)
     assert len(labels) == len(hostile.boxes)
-    assert not re.search(r'[<>"`*$\[\]{}|\\]|%%', "".join(labels).replace("<br>", ""))
+    assert not re.search(r'[<>"`*$\[\]{}|\\]|%%', re.sub("</?br?>", "", "".join(labels)))
     assert HOSTILE[0] in re.sub(r"#(\d+);", lambda code: chr(int(code[1])), chart)
 
 

@@ -56,6 +56,20 @@ def test_a_tree_that_only_ranks_keeps_its_leaves():
     )
 
 
+def test_a_test_leaves_out_the_values_that_cannot_reach_it():
+    fitted = tree_model(
+        PLANS,
+        column=[0, 0, -1, -1, -1],
+        fanout=[2, 2, 0, 0, 0],
+        default=[1, 1, 0, 0, 0],
+        key_count=[2, 1, 0, 0, 0],
+        keys=[0, 1, 0],
+        branches=[0, 0, 0],
+        counts=[[5, 3], [2, 2], [3, 1], [2, 0], [0, 2]],
+    )
+    assert "│  └─ plan = b → yes" in describe(fitted)
+
+
 def test_rules_have_one_condition_per_column_with_support_and_confidence():
     fitted = model({"x": range(1, 11), "y": list("aabbbaaaaa")}, "hunt", {"splits": "binary"})
     lines = rules_text(fitted).splitlines()

@@ -90,6 +90,15 @@ def test_an_ignored_column_is_never_parsed():
     assert train(*BAYES, "--ignore", "junk", source="churn.csv").exit_code == 0
 
 
+def test_an_ignored_column_of_a_view_is_never_computed():
+    with duckdb.connect("w.duckdb") as connection:
+        connection.sql("CREATE TABLE t AS FROM 'churn.parquet'")
+        connection.sql("CREATE VIEW v AS SELECT *, plan::INTEGER AS broken FROM t")
+    assert train(*BAYES, source="w.duckdb::v").exit_code == 2
+    ignored = ("--ignore", "broken", "--test", "w.duckdb::v")
+    assert train(*BAYES, *ignored, source="w.duckdb::v").exit_code == 0
+
+
 def test_the_winner_is_chosen_without_the_test_rows():
     options = (*BAYES, "--model", "cart", "--grid", "max_depth=1,3", "--cv", "3")
     mixed_table(90, seed=1).write_parquet("a.parquet")

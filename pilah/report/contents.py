@@ -6,8 +6,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from pilah.columns import Spec
-from pilah.models.conditions import Condition
 from pilah.models.fitted import Fitted
 from pilah.models.trees.tree import Tree
 from pilah.models.views import Exhibit, RuleList
@@ -76,7 +74,7 @@ def _decision_notes(fitted: Fitted) -> Iterator[str]:
 def outline_rules(outline: Outline, listed: int | None = None) -> Iterator[ShownRule]:
     for conditions, leaf in outline.paths():
         yield ShownRule(
-            _texts(conditions, outline.spec, listed),
+            phrases.clauses(conditions, outline.spec, listed),
             outline.classes[leaf.label],
             leaf.size,
             leaf.size / outline.root.size,
@@ -93,7 +91,9 @@ def list_rules(
     total = sum(float(rule.counts.sum()) for rule in rule_list.rules) or 1
     for rule, label in zip(rule_list.rules, labels, strict=True):
         rows = float(rule.counts.sum())
-        conditions = _texts(tuple(map(origins.condition, rule.conditions)), origins.spec, listed)
+        conditions = phrases.clauses(
+            tuple(map(origins.condition, rule.conditions)), origins.spec, listed
+        )
         confidence = float(rule.counts[label]) / rows if rows else None
         yield ShownRule(conditions, classes[label], rows, rows / total, confidence)
 
@@ -122,7 +122,3 @@ def abridged(exhibit: Exhibit, most: int) -> Exhibit:
         return exhibit
     ending = (f"… {rest:,} more", *[""] * (len(exhibit.header) - 1))
     return Exhibit(exhibit.title, exhibit.header, (*exhibit.rows[:most], ending))
-
-
-def _texts(conditions: tuple[Condition, ...], spec: Spec, listed: int | None) -> tuple[str, ...]:
-    return tuple(phrases.condition_text(condition, spec, listed) for condition in conditions)

@@ -1,7 +1,7 @@
 """Names, values and conditions in words, the same wherever they are shown."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from math import inf
 
 from pilah.columns import Column, Spec
@@ -13,7 +13,8 @@ STAR = " *"
 STAR_NOTE = "* also takes new values, and missing cells of a column that had none in training."
 
 _JOINERS = "\u200c\u200d"  # Invisible, but part of the spelling in several scripts.
-_AMBIGUOUS = re.compile(r'^$|^[\s"]|[\s*]$|[,;{}]|^missing$| or missing$| AND | THEN ')
+_EITHER = re.compile(r"^(.* or (?:missing|new))(?=( \*)?$)")
+_AMBIGUOUS = re.compile(r'^$|^[\s"]|[\s*]$|[,;{}]|^missing$| or (missing|new)$| AND | THEN ')
 
 
 def plain(text: str) -> str:
@@ -75,10 +76,10 @@ def condition_text(condition: Condition, spec: Spec, listed: int | None = LISTED
     return usual + (" or missing" if missing else " or new")
 
 
-def conjunction(
-    conditions: Iterable[Condition], spec: Spec, listed: int | None = LISTED_VALUES
-) -> str:
-    return " AND ".join(condition_text(condition, spec, listed) for condition in conditions)
+def clauses(conditions: Sequence[Condition], spec: Spec, listed: int | None) -> tuple[str, ...]:
+    """The conditions as they are joined by AND, with brackets around any that has an `or`."""
+    texts = tuple(condition_text(condition, spec, listed) for condition in conditions)
+    return tuple(_EITHER.sub(r"(\1)", text) for text in texts) if len(texts) > 1 else texts
 
 
 def usual_text(

@@ -10,7 +10,7 @@ from pilah.columns import Column, Spec
 from pilah.errors import InputError
 from pilah.models.conditions import Among, Range
 from pilah.report.outline import Outline
-from pilah.report.phrases import condition_text, percent
+from pilah.report.phrases import clauses, condition_text, percent
 from pilah.report.sql.probes import probe_rows
 from pilah.report.text import describe, rules_text
 from tests.report.cases import deep_model, model, scorable, tree_model
@@ -128,6 +128,12 @@ def spec_with(missing):
 )
 def test_conditions_in_words(condition, missing, text):
     assert condition_text(condition, spec_with(missing)) == text
+
+
+def test_an_or_is_bracketed_within_a_conjunction():
+    conditions = [Range("age", high=30, missing=True), Among("size", frozenset({0}), negated=True)]
+    texts = ("(age <= 30 or missing)", "(size >= s or missing) *")
+    assert clauses(conditions, spec_with(2), None) == texts
 
 
 def test_a_share_is_never_rounded_to_all_or_none():

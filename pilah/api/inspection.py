@@ -144,7 +144,7 @@ def _profile_part(names: list[str], stride: int, part: Part) -> list[_Profile]:
 
 
 def _profile_cells(named: pl.Series, stride: int, start: int) -> _Profile:
-    cells = nameless(named).cast(pl.String) if named.dtype == pl.Categorical else nameless(named)
+    cells = nameless(named.cast(pl.String) if isinstance(named.dtype, pl.Categorical) else named)
     present = cells.filter(cells.is_finite()) if cells.dtype.is_float() else cells.drop_nulls()
     hashes = present.hash().unique() if type_name(cells.dtype) else None
     return _Profile(len(present), hashes, cells.gather_every(stride, start).alias(named.name))

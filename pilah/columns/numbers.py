@@ -28,7 +28,7 @@ def to_numbers(cells: pl.Series, family: Family, origin: int = 0) -> Floats:
     if cells.null_count() == len(cells):
         return np.full(len(cells), np.nan)
     name, cells = cells.name, nameless(cells)
-    if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+    if isinstance(cells.dtype, pl.String | pl.Categorical | pl.Enum):
         cells = _parse(name, cells.cast(pl.String), family, whole=bool(origin))
     cells = _physical(name, cells, family)
     if origin:

@@ -70,7 +70,7 @@ def _with_enums(table: pa.Table) -> pl.DataFrame:
     for place, cells in enumerate(table.columns):
         if pa.types.is_dictionary(cells.type) and cells.type.ordered and cells.num_chunks:
             found = frame.to_series(place)
-            if found.dtype == pl.Categorical:
+            if isinstance(found.dtype, pl.Categorical):
                 order = pl.Enum(cells.chunk(0).dictionary.drop_null().to_pylist())
                 frame.replace_column(place, found.cast(pl.String).cast(order))
     return frame

@@ -58,7 +58,7 @@ class ParquetFile:
         check_names(arrow.names, self.path)
         found = from_arrow(arrow.empty_table()).schema
         return pl.Schema(
-            (name, pl.String() if dtype == pl.Categorical else dtype)
+            (name, pl.String() if isinstance(dtype, pl.Categorical) else dtype)
             for name, dtype in found.items()
             # pandas stores the row numbers of a filtered frame under such a name.
             if not name.startswith("__index_level_")

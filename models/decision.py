@@ -87,7 +87,7 @@ class Decision(Record):
     def risk(self, posteriors: Floats, decided: Array) -> Floats:
         """The expected cost of each row's decision."""
         pairs = zip(self.cost_matrix(len(posteriors)), posteriors, strict=True)
-        return reduce(np.add, (costs.take(decided) * shares for costs, shares in pairs))
+        return np.asarray(reduce(np.add, (costs.take(decided) * shares for costs, shares in pairs)))
 
     def cost_matrix(self, classes: int) -> Floats:
         """Without stated costs, every mistake costs 1."""

@@ -53,6 +53,7 @@ def test_log_in_start_a_run_from_the_form_and_see_its_artifact(tmp_path, page):
         page.get_by_text("The column that holds the label.").wait_for()
         page.get_by_role("spinbutton", name="Seed").fill("7")
         page.get_by_role("button", name="Submit").click()
+        page.get_by_text("scheduled to start now").wait_for()
 
         ended = {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}}
         (run,) = eventually(lambda: served.find("flow_runs", flow_runs=ended))

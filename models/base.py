@@ -73,7 +73,8 @@ def normalise(scores: Floats, spec: Spec) -> Floats:
     top = scores.max(axis=0)
     ruled_out = ~np.isfinite(top)
     with np.errstate(invalid="ignore"):
-        shares: Floats = np.exp(scores - top)
+        shares: Floats = scores - top
+    np.exp(shares, out=shares)
     if ruled_out.any():
         shares[:, ruled_out] = np.array(spec.target.counts[: len(scores)])[:, None]
     shares /= shares.sum(axis=0)

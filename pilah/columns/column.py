@@ -11,7 +11,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 from pilah import limits
 from pilah.arrays import Array, Record
 from pilah.columns.numbers import Native, from_number, to_numbers
-from pilah.columns.values import Family, Value, as_text, conform, factorize, named_type
+from pilah.columns.values import Family, Value, as_text, conform, named_type, recode
 
 ColumnKind = Literal["nominal", "ordinal", "continuous", "text"]
 
@@ -95,10 +95,7 @@ class Column(Record):
             return to_numbers(cells.alias(self.name), self.family, self.origin)
         if self.kind == "text":
             return cells.cast(pl.String).to_numpy()
-        slots, sizes, values = factorize(cells)
-        lookup = np.zeros(len(sizes), np.min_scalar_type(self.unseen_code))
-        lookup[sizes > 0] = [self.code(value) for value in values]
-        return lookup.take(slots)
+        return recode(cells, self.code, np.min_scalar_type(self.unseen_code))
 
     def decode(self, codes: Array) -> pl.Series:
         """Codes of known values as those values, in the type that they had in training."""

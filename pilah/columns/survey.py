@@ -43,10 +43,11 @@ def judge(sample: pl.Series, declared: ColumnKind | None) -> Verdict:
     if family == "boolean":
         return Verdict("nominal", "true or false")
     present = nameless(sample).drop_nulls()
-    if family == "text" and _is_prose(present):
-        return Verdict("text", "varied cells of several words")
     could_be_id = family == "text" or (family == "integer" and _ID_NAME.search(sample.name))
-    if could_be_id and _is_id_like(present.n_unique(), len(present), _ID_SHARE_IN_SAMPLE):
+    distinct = present.n_unique() if could_be_id else 0
+    if family == "text" and _is_prose(present, distinct):
+        return Verdict("text", "varied cells of several words")
+    if _is_id_like(distinct, len(present), _ID_SHARE_IN_SAMPLE):
         return Verdict(None, _ID_LIKE)
     if family == "text":
         return Verdict("nominal", "its values are names, not numbers")
@@ -144,8 +145,8 @@ def _is_id_like(distinct: int, rows: int, share: float) -> bool:
     return rows >= _ROWS_TO_JUDGE and distinct >= share * rows
 
 
-def _is_prose(present: pl.Series) -> bool:
-    if len(present) < _ROWS_TO_JUDGE or present.n_unique() < max(_ROWS_TO_JUDGE, len(present) / 10):
+def _is_prose(present: pl.Series, distinct: int) -> bool:
+    if distinct < max(_ROWS_TO_JUDGE, len(present) / 10):
         return False
     words = present.cast(pl.String).str.count_matches(r"\p{L}{2,}(\s|[.,!?]*$|[.,!?]\s)")
     return bool(words.sum() >= 4 * len(present))

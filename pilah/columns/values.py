@@ -1,14 +1,17 @@
 """The types that a column can have, and its distinct values as plain JSON scalars."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
-from typing import Literal
+from functools import partial
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 import polars as pl
+from numpy.typing import DTypeLike
 
-from pilah.arrays import Array
+from pilah.arrays import Array, Ints
 
 Value = bool | int | float | str
 Family = Literal["text", "boolean", "integer", "float", "date", "datetime", "time", "duration"]
@@ -28,6 +31,7 @@ _TYPES: dict[str, tuple[pl.DataType, Family]] = {
 }
 _TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 _DENSE_RANGE = 1 << 16
+_CELLS_PER_LOOKUP = 400
 
 
 def type_name(dtype: pl.DataType) -> str | None:
@@ -65,43 +69,70 @@ def compact(cells: pl.Series) -> pl.Series:
     return cells
 
 
-def factorize(cells: pl.Series) -> tuple[Array, Array, list[Value | None]]:
-    """Each cell's slot, the rows in each slot, and the values of the slots that have any.
+class Slots(NamedTuple):
+    """A small number for each cell, so that work per value is done once and not once per row."""
 
-    Null, NaN and infinity have the value None. Work per value is then done once, not per row.
-    """
-    cells = compact(nameless(cells))
-    dtype = cells.dtype
-    if isinstance(dtype, pl.Categorical | pl.Enum):
-        numbers = cells.to_physical()
-    elif dtype == pl.Boolean or (dtype.is_integer() and _is_dense(cells)):
-        numbers = cells
-    else:
-        distinct = cells.drop_nulls().unique().sort()
-        places = distinct.search_sorted(cells).to_numpy()
-        slots = np.where(cells.is_null().to_numpy(), len(distinct), places)
-        sizes = np.bincount(slots, minlength=len(distinct))
-        return slots, sizes, _scalars(distinct) + [None] * cells.has_nulls()
+    by_cell: Array
+    values: Callable[[Ints], list[Value | None]]
+    """The values in these slots, which are below `null`. NaN and infinity are None."""
+    null: int
 
-    numbers = numbers.cast(pl.Int64)
-    past_end = int(numbers.max() or 0) + 1  # type: ignore[arg-type]
-    slots = numbers.fill_null(past_end).to_numpy()
-    sizes = np.bincount(slots)
-    used = pl.Series(np.flatnonzero(sizes[:past_end]))
-    if isinstance(dtype, pl.Categorical | pl.Enum):
-        distinct = used.cast(cells.to_physical().dtype).cat.to(dtype)
-    else:
-        distinct = used.cast(dtype)
-    return slots, sizes, _scalars(distinct) + [None] * cells.has_nulls()
+    def described(self, slots: Ints) -> list[Value | None]:
+        known = slots[slots < self.null]
+        return self.values(known) + [None] * (len(slots) - len(known))
 
 
 def count_values(cells: pl.Series) -> dict[Value | None, int]:
     """The rows that hold each value, with the missing ones under None."""
-    _, sizes, values = factorize(cells)
-    counts: dict[Value | None, int] = {}
-    for value, size in zip(values, sizes[sizes > 0].tolist(), strict=True):
+    slots, counts = _slots(cells), dict[Value | None, int]()
+    sizes = np.bincount(slots.by_cell)
+    used = np.flatnonzero(sizes)
+    for value, size in zip(slots.described(used), sizes[used].tolist(), strict=True):
         counts[value] = counts.get(value, 0) + size
     return counts
+
+
+def recode(cells: pl.Series, code: Callable[[Value | None], int], dtype: DTypeLike) -> Array:
+    """The code of every cell's value."""
+    slots = _slots(cells)
+    # Looking up slots that no cell is in costs less than finding them, unless there are many.
+    few = slots.null <= len(cells) // _CELLS_PER_LOOKUP
+    used = np.arange(slots.null + 1) if few else np.flatnonzero(np.bincount(slots.by_cell))
+    lookup = np.zeros(slots.null + 1, dtype)
+    lookup[used] = list(map(code, slots.described(used)))
+    return lookup.take(slots.by_cell)
+
+
+def _slots(cells: pl.Series) -> Slots:
+    cells = compact(nameless(cells))
+    dtype = cells.dtype
+    if isinstance(dtype, pl.Categorical | pl.Enum):
+        return _numbered(cells.to_physical(), partial(_categories, cells))
+    if dtype == pl.Boolean:
+        return _numbered(cells.cast(pl.UInt8), lambda slots: slots.astype(bool).tolist())
+    if dtype.is_integer() and _is_dense(cells):
+        return _numbered(cells.cast(pl.Int64), lambda slots: slots.tolist())
+    distinct = cells.drop_nulls().unique().sort()
+    places = np.where(cells.is_null().to_numpy(), len(distinct), distinct.search_sorted(cells))
+    return Slots(places, lambda slots: _scalars(distinct.gather(slots)), len(distinct))
+
+
+def _categories(cells: pl.Series, slots: Ints) -> list[Value | None]:
+    """Given the cells, not their type, since polars keeps a dictionary only while cells use it."""
+    texts, found = cast(pl.Categorical, cells.dtype).categories, list[Value | None]()
+    for slot in slots.tolist():
+        try:
+            found.append(texts[slot])
+        except IndexError:  # No cell is in this slot: another thread is still filling it.
+            found.append(None)
+    return found
+
+
+def _numbered(numbers: pl.Series, values: Callable[[Ints], list[Value | None]]) -> Slots:
+    greatest = cast(int | None, numbers.max())
+    null = 0 if greatest is None else greatest + 1
+    filled = numbers.cast(pl.Int64).fill_null(null) if numbers.has_nulls() else numbers
+    return Slots(filled.to_numpy(), values, null)
 
 
 def conform(value: Value, family: Family) -> Value:
@@ -125,7 +156,8 @@ def as_text(value: Value) -> str:
 
 
 def _is_dense(integers: pl.Series) -> bool:
-    return integers.is_between(0, _DENSE_RANGE).all() if integers.dtype != pl.UInt8 else True
+    least, greatest = cast(tuple[int | None, int], (integers.min(), integers.max()))
+    return least is None or (least >= 0 and greatest <= _DENSE_RANGE)
 
 
 def _scalars(distinct: pl.Series) -> list[Value | None]:

@@ -12,7 +12,7 @@ import numpy as np
 from pilah.arrays import Array, Floats, Ints, Record
 from pilah.columns import Batch, Column, Spec
 from pilah.models.fitted import Fitted
-from pilah.rows.hashing import mix
+from pilah.rows.hashing import one_in
 
 _SAMPLE = 50_000
 _LEAST_BIN_SHARE = 0.02
@@ -67,16 +67,9 @@ class Tally:
 
 
 def sampled_rows(offset: int, height: int, total: int) -> Array | slice:
-    """A part's share of a sample of the whole table, the same however the table is cut.
-
-    One row is drawn from each run of `stride` rows: a fixed step would lock onto periodic data.
-    """
+    """A part's share of the rows that a batch is judged on."""
     stride = total // _SAMPLE
-    if stride < 2:
-        return slice(None)
-    runs = np.arange(offset // stride, (offset + height - 1) // stride + 1)
-    rows = runs * stride + (mix(runs.astype(np.uint64)) % stride).astype(np.int64) - offset
-    return rows[(rows >= 0) & (rows < height)]
+    return slice(None) if stride < 2 else one_in(stride, offset, height)
 
 
 def column_drift(spec: Spec, tally: Tally) -> list[Drift]:

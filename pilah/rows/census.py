@@ -9,12 +9,12 @@ from math import fsum
 import numpy as np
 import polars as pl
 
-from pilah.arrays import Array, Floats, Ints
+from pilah.arrays import Floats, Ints
 from pilah.columns import Column, ColumnKind, Value, derived, survey
 from pilah.columns.survey import Verdict
 from pilah.columns.values import count_values
 from pilah.resources import Workers
-from pilah.rows.hashing import scatter
+from pilah.rows.hashing import one_in
 from pilah.rows.lottery import ByHash
 from pilah.rows.sides import POSITION, Scale, Side
 from pilah.rows.table import Part
@@ -53,11 +53,10 @@ class Glimpse:
     """What one pass over the training side finds."""
 
     sample: pl.DataFrame
-    sample_labels: Array
     sample_weights: Floats
     sample_lots: Floats
     share: float
-    """A row is in the sample if its lot is below this."""
+    """The share of rows sampled. With a key, they are those whose draws, the lots, are below it."""
     class_sizes: Ints
     present: Ints
     heaviest: float
@@ -87,7 +86,6 @@ def glimpse(
     found = list(workers.map(partial(_glimpse_part, side, features, share), parts))
     return Glimpse(
         pl.concat([part.sample for part in found], rechunk=True),
-        np.concatenate([part.sample_labels for part in found]),
         np.concatenate([part.sample_weights for part in found]),
         np.concatenate([part.sample_lots for part in found]),
         share,
@@ -129,18 +127,20 @@ def _glimpse_part(side: Side, features: Features, share: float, placed: Placed) 
     part, earlier = placed
     frame, batch = side.read(part, earlier, features.inputs(features.names))
     if isinstance(side.lottery, ByHash) and side.lottery.per_row:
-        lots = batch.draws
+        rows = np.flatnonzero(batch.draws < share)
+        lots = batch.draws[rows]
     else:
-        lots = scatter(batch.columns[POSITION] + earlier.sum())
-    rows = np.flatnonzero(lots < share)
+        stride, positions = max(round(1 / share), 1), batch.columns[POSITION]
+        wanted = one_in(stride, int(earlier.sum()), int(positions[-1]) + 1 if batch.height else 0)
+        places = np.searchsorted(positions, wanted)
+        rows, lots = places[positions[places] == wanted], np.empty(0)
     cells = pl.DataFrame([features.cells(frame, name) for name in features.names])
     weights = np.empty(0) if batch.weights is None else batch.weights
     sample = cells[rows]
     return Glimpse(
         sample.cast({pl.Categorical: pl.String}),
-        batch.labels[rows],
         weights[rows] if len(weights) else weights,
-        lots[rows],
+        lots,
         share,
         np.bincount(batch.labels, minlength=len(side.target.values)),
         np.array([len(column) - column.null_count() for column in cells], np.int64),

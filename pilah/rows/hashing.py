@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pilah.arrays import Array, Floats
+from pilah.arrays import Array, Floats, Ints
 from pilah.columns.values import as_text, nameless
 
 Words = NDArray[np.uint64]
@@ -36,9 +36,14 @@ def unit_interval(words: Words) -> Floats:
     return (words >> np.uint64(11)) * 2.0**-53
 
 
-def scatter(positions: Array) -> Floats:
-    """Spread positions evenly over [0, 1), so that those under any bound are a fair sample."""
-    return unit_interval(positions.astype(np.uint64) * GOLDEN)
+def one_in(stride: int, offset: int, height: int) -> Ints:
+    """A part's share of a sample of a whole table, the same however the table is cut.
+
+    One row is drawn from each run of `stride` rows: a fixed step would lock onto periodic data.
+    """
+    runs = np.arange(offset // stride, (offset + height - 1) // stride + 1)
+    rows = runs * stride + (mix(runs.astype(np.uint64)) % stride).astype(np.int64) - offset
+    return rows[(rows >= 0) & (rows < height)]
 
 
 def shuffle(positions: Array, size: int, seed: int) -> Words:

@@ -92,6 +92,8 @@ def split_table(table: Table, roles: Roles, split: Split, resources: Resources) 
         glimpse, parts=placed, features=features, labelled=sum(class_sizes), workers=workers
     )
     side, seen = _settle(side, look)
+    if split.test_size and not weight and seen.class_sizes.sum() == sum(class_sizes):
+        side, seen = _settle(_with_one_test_row(side, placed), look)
     columns, verdicts = learn_columns(side, placed, features, seen, workers)
     _report_left_out(verdicts)
     trained = dict(zip(target.values, seen.class_sizes.tolist(), strict=True))
@@ -100,7 +102,7 @@ def split_table(table: Table, roles: Roles, split: Split, resources: Resources) 
 
     train = _rows(side, spec, seen.scale(), placed, resources)
     held_out = partial(_held_out, side, placed, resources)
-    test = held_out(spec, split.test_size) if split.test_size else None
+    test = held_out(spec, side.test_size) if split.test_size else None
     if test:
         _report_untested(test.class_totals, target.values)
     return Labelled(train.cached() if held else train, test, verdicts, key, held_out, seen.sample)
@@ -146,6 +148,14 @@ def _settle(side: Side, look: Callable[[Side], Glimpse]) -> tuple[Side, Glimpse]
             side = replace(side, lottery=replace(lottery, per_row=False))
             seen = look(side)
     return side, seen
+
+
+def _with_one_test_row(side: Side, placed: Sequence[Placed]) -> Side:
+    """In a tiny table, every draw can miss the test side. It is then widened to the lowest."""
+    everyone = replace(side, span=(0.0, 1.0), rescued=())
+    lowest = min(everyone.read(*part, ())[1].draws.min(initial=1.0) for part in placed)
+    test_size = max(side.test_size, min(lowest + 1e-9, 1 - 1e-9))
+    return replace(everyone, span=(test_size, 1.0), test_size=test_size)
 
 
 def _held_out(

@@ -12,7 +12,7 @@ import numpy as np
 from pilah.arrays import Floats
 from pilah.columns import Batch, Spec
 from pilah.resources import Resources, Threads
-from pilah.rows.hashing import scatter
+from pilah.rows.hashing import one_in
 
 Result = TypeVar("Result")
 Chunk = Callable[[Sequence[str]], Batch]
@@ -90,10 +90,10 @@ class Rows:
         """About `size` of the rows, or all of them if there are no more, in memory."""
         if self.height <= size:
             return self.cached()
-        share = size / self.height
         if self.drawn_singly:
-            return self.between((0, share)).cached()
-        thinners = (partial(_thin, share, at) for at in accumulate(self._totals[0], initial=0))
+            return self.between((0, size / self.height)).cached()
+        stride, offsets = round(self.height / size), accumulate(self._totals[0], initial=0)
+        thinners = (partial(_thin, stride, offset) for offset in offsets)
         chunks = map(partial(partial, _compose), thinners, self.chunks)
         return replace(self, chunks=tuple(chunks)).cached()
 
@@ -138,8 +138,8 @@ def keep_draws(ranges: Sequence[tuple[float, float]], batch: Batch) -> Batch:
     return replace(batch.take(rows), draw=stretch)
 
 
-def _thin(share: float, offset: int, batch: Batch) -> Batch:
-    return batch.take(np.flatnonzero(scatter(offset + np.arange(batch.height)) < share))
+def _thin(stride: int, offset: int, batch: Batch) -> Batch:
+    return batch.take(one_in(stride, offset, batch.height))
 
 
 def _apply(function: Callable[[Batch], Result], names: Sequence[str], chunk: Chunk) -> Result:

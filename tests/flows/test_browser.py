@@ -59,7 +59,7 @@ def test_log_in_start_a_run_from_the_form_and_see_its_artifact(tmp_path, page):
         (run,) = eventually(lambda: served.find("flow_runs", flow_runs=ended))
         assert (run["state_name"], run["parameters"]["job"]["seed"]) == ("Completed", 7)
 
-        page.get_by_role("link", name="Artifacts").first.click()
+        page.goto(f"{server.ui_url}/v2/artifacts")
         page.get_by_text("churn-metrics").first.click()
         page.get_by_role("link", name=run["name"]).wait_for()
         page.locator("a[href*='/artifacts/artifact/']").first.click()

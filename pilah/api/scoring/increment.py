@@ -126,7 +126,7 @@ def _comparable(cells: pl.Series, last: float | str | None) -> pl.Series:
     name, dtype, cells = cells.name, cells.dtype, cells.alias("mark")
     if dtype in (pl.Date, pl.Datetime):
         cells = cells.dt.epoch("us")
-    elif dtype in (pl.String, pl.Categorical, pl.Enum) and _is_iso(cells):
+    elif isinstance(dtype, pl.String | pl.Categorical | pl.Enum) and _is_iso(cells):
         cells = cells.cast(pl.String)
     elif isinstance(dtype, pl.Decimal):
         cells = cells.cast(pl.Float64 if dtype.scale else pl.Int128)

@@ -79,7 +79,7 @@ class Scorer:
         # A dictionary of keys would be as long as the column, and would not sort as text.
         plain = [
             cells.cast(pl.String)
-            if cells.name in self.key.values() and cells.dtype in (pl.Categorical, pl.Enum)
+            if cells.name in self.key.values() and isinstance(cells.dtype, pl.Categorical | pl.Enum)
             else cells
             for cells in carried
         ]

@@ -7,8 +7,9 @@ from pilah.resources import Resources
 from pilah.tables.location import PARQUET_SUFFIXES, parse_location
 from pilah.tables.outputs.base import Output
 from pilah.tables.outputs.csv import CsvFile
+from pilah.tables.outputs.folder import ParquetFolder
 from pilah.tables.outputs.ledger import STAMPS, Contents, Entry, Watermark, Write
-from pilah.tables.outputs.parquet import ParquetFile, ParquetFolder
+from pilah.tables.outputs.parquet import ParquetFile
 
 __all__ = ["STAMPS", "Contents", "Entry", "Output", "Watermark", "Write", "open_output"]
 

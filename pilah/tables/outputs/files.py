@@ -35,20 +35,35 @@ def install(file: Path, path: str) -> None:
         fs.copy_files(str(file.absolute()), inner, destination_filesystem=filesystem)
         return
     target = Path(path).resolve()
-    draft = _hidden(target, _DRAFT)  # A fixed name, so that the next run reuses a crashed one's.
+    with drafted(file, target) as draft:
+        draft.replace(target)
+
+
+@contextmanager
+def drafted(file: Path, target: Path) -> Iterator[Path]:
+    """The file, hidden beside the target and safely on its disk, until the block ends."""
+    draft = draft_of(target)
     try:
         shutil.move(file, draft)
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         if target.exists():
             shutil.copymode(target, draft)
-        draft.replace(target)
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
 
 
+def draft_of(target: Path) -> Path:
+    """A fixed name, so that the next run finds a crashed one's."""
+    return _hidden(target, _DRAFT)
+
+
 def clear_drafts(folder: str) -> None:
-    """Remove what crashed runs left in a folder whose lock the caller holds."""
+    """Remove what crashed runs left in and beside a folder whose lock the caller holds."""
+    if "://" in folder:
+        return
+    shutil.rmtree(draft_of(Path(folder).resolve()), ignore_errors=True)
     for draft in Path(folder).glob(f".part-*{_DRAFT}"):
         draft.unlink()
 

@@ -1,11 +1,7 @@
-"""Parquet outputs, on disk or on S3. The ledger is in the footers, so it travels with the rows.
+"""A Parquet file, on disk or on S3. The ledger is in its footer, so it travels with the rows."""
 
-Every commit adds or replaces exactly one file. A folder therefore needs no manifest, and is whole
-to any reader that lists it.
-"""
-
-import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -13,21 +9,18 @@ import polars as pl
 from pyarrow import fs
 
 from pilah.errors import InputError
-from pilah.tables.filesystem import expand, reaching, resolve
-from pilah.tables.location import PARQUET_SUFFIXES
+from pilah.tables.filesystem import reaching, resolve
 from pilah.tables.outputs.base import Output
-from pilah.tables.outputs.files import clear_drafts, install, locked
+from pilah.tables.outputs.files import install, locked
 from pilah.tables.outputs.keys import found_among
 from pilah.tables.outputs.ledger import Contents, Entry, Write
 from pilah.tables.outputs.staged import Footer, StoredFile, describe, read_frames, write_parquet
-
-_NUMBER = re.compile(r"/part-(\d+)-\w+\.parquet$")
 
 
 class ParquetFile(Output):
     def contents(self) -> Contents:
         with reaching(self.name):
-            return _contents(self._files())
+            return contents_of(self._files())
 
     def keys(self, key: Sequence[str]) -> Iterator[pl.DataFrame]:
         return read_frames([file.path for file in self._files()], self.resources, key)
@@ -35,7 +28,7 @@ class ParquetFile(Output):
     def commit(self, write: Write, staged: Sequence[Path]) -> bool:
         with self._writing(), locked(self._lock_path()):
             files = self._files()
-            due = write.is_due(_contents(files), self.name)
+            due = write.is_due(contents_of(files), self.name)
             if due:
                 self._put(write.entry, staged, files)
             return due
@@ -49,26 +42,29 @@ class ParquetFile(Output):
         return [describe(self.name)] if exists else []
 
     def _put(self, entry: Entry, staged: Sequence[Path], files: Sequence[StoredFile]) -> None:
-        self._merge(entry, staged, () if entry.mode == "replace" else files, self.name)
+        with self._merged(entry, staged, files) as merged:
+            install(merged, self.name)
 
-    def _merge(
+    @contextmanager
+    def _merged(
         self,
         entry: Entry,
         staged: Sequence[Path],
-        kept: Sequence[StoredFile],
-        path: str,
+        files: Sequence[StoredFile],
         supersedes: Sequence[str] = (),
-    ) -> None:
-        """Write one file at the path: the rows of `kept` that still stand, then the staged ones."""
+    ) -> Iterator[Path]:
+        """One scratch file: the rows of `files` that still stand, then the staged ones."""
+        kept = () if entry.mode == "replace" else files
         if len(staged) == 1 and not kept and not supersedes:
-            return install(staged[0], path)
+            yield staged[0]
+            return
         old = [file.path for file in kept]
         schema = self._schema([*old, staged[0]])
         frames = chain(self._standing(entry, staged, old), read_frames(staged, self.resources))
-        footer = Footer(ledger=(*_contents(kept).ledger, entry), supersedes=tuple(supersedes))
+        footer = Footer(ledger=(*contents_of(kept).ledger, entry), supersedes=tuple(supersedes))
         with self.resources.scratch.borrowed() as folder:
             write_parquet(folder / "merged", (_conform(f, schema) for f in frames), footer)
-            return install(folder / "merged", path)
+            yield folder / "merged"
 
     def _standing(
         self, entry: Entry, staged: Sequence[Path], old: Sequence[str]
@@ -101,63 +97,7 @@ class ParquetFile(Output):
             ) from error
 
 
-class ParquetFolder(ParquetFile):
-    """Appending adds a file. Anything else rewrites the first file and removes the rest."""
-
-    def contents(self) -> Contents:
-        with self._writing():
-            if not self._listed():
-                return Contents()
-            with locked(self._lock_path()):
-                return _contents(self._files())
-
-    def _lock_path(self) -> str:
-        return self._inside("pilah")
-
-    def _future_file(self, path: str) -> str:
-        return f"{path}/part-000000.parquet"
-
-    def _inside(self, name: str) -> str:
-        return f"{self.name.rstrip('/')}/{name}"
-
-    def _listed(self) -> list[str]:
-        return [path for path in expand(self._inside(""))[1] if path.endswith(PARQUET_SUFFIXES)]
-
-    def _files(self) -> list[StoredFile]:
-        """The live files, after removing those that a crash kept a merge from removing."""
-        files = [describe(path) for path in self._listed()]
-        superseded = {run for file in files if file.footer for run in file.footer.supersedes}
-        live = []
-        for file in files:
-            if file.footer is None:
-                raise InputError(
-                    f"{file.path} was not written by Pilah, which never clears a folder of other "
-                    "people's files. Choose a new or empty folder."
-                )
-            if file.footer.ledger[-1].run_id in superseded:
-                _remove(file)
-            else:
-                live.append(file)
-        return live
-
-    def _put(self, entry: Entry, staged: Sequence[Path], files: Sequence[StoredFile]) -> None:
-        clear_drafts(self.name)
-        if not files or (entry.mode == "append" and self._same_columns(files[-1], staged[0])):
-            taken = [int(found[1]) for file in files if (found := _NUMBER.search(file.path))]
-            name = f"part-{max(taken, default=-1) + 1:06}-{entry.batch[:12]}.parquet"
-            return self._merge(entry, staged, (), self._inside(name))
-        first, *rest = files
-        runs = [file.footer.ledger[-1].run_id for file in rest if file.footer]
-        self._merge(entry, staged, () if entry.mode == "replace" else files, first.path, runs)
-        for file in rest:
-            _remove(file)
-        return None
-
-    def _same_columns(self, file: StoredFile, staged: Path) -> bool:
-        return self._schema([file.path]) == self._schema([staged])
-
-
-def _contents(files: Sequence[StoredFile]) -> Contents:
+def contents_of(files: Sequence[StoredFile]) -> Contents:
     ledger = tuple(entry for file in files if file.footer for entry in file.footer.ledger)
     foreign = any(file.footer is None for file in files)
     return Contents(sum(file.rows for file in files), ledger, foreign)
@@ -169,8 +109,3 @@ def _conform(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
         frame.get_column(name, default=nothing).cast(dtype).alias(name)
         for name, dtype in schema.items()
     )
-
-
-def _remove(file: StoredFile) -> None:
-    filesystem, inner = resolve(file.path)
-    filesystem.delete_file(inner)

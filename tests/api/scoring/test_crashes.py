@@ -20,11 +20,17 @@ NIGHTS, ROWS, STEP = 12, 300, 200
 JOBS = [
     *product(LEDGERED, ["replace", "append", "upsert", "incremental"]),
     ("scores.csv", "replace"),
+    ("scores/", "by turns"),
 ]
 
 
+def tonight(mode, night):
+    """By turns, each upsert finds a folder of several files."""
+    return ("append" if night % 2 else "upsert") if mode == "by turns" else mode
+
+
 def score(job, night):
-    output, mode = JOBS[job]
+    output, mode = JOBS[job][0], tonight(JOBS[job][1], night)
     how = {"mode": "append", "incremental": "keys"} if mode == "incremental" else {"mode": mode}
     return pilah.score(
         "churn.json",
@@ -37,11 +43,11 @@ def score(job, night):
     )
 
 
-def expected(mode, nights):
+def expected(habit, nights):
     """The (key, night) pairs after so many nights, whose keys overlap."""
     rows = []
     for night in range(nights):
-        keys = set(range(night * STEP, night * STEP + ROWS))
+        mode, keys = tonight(habit, night), set(range(night * STEP, night * STEP + ROWS))
         if mode == "incremental":
             keys -= {key for key, _ in rows}
         standing = [row for row in rows if mode != "upsert" or row[0] not in keys]
@@ -79,7 +85,7 @@ def test_a_kill_leaves_each_output_old_or_new_and_a_rerun_finishes(seed, monkeyp
 
     rng, command = random.Random(seed), [sys.executable, "-u", __file__]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
-        lines = [child.stdout.readline() for _ in range(rng.randint(1, 30))]
+        lines = [child.stdout.readline() for _ in range(rng.randint(1, 40))]
         time.sleep(rng.uniform(0, 0.05))
         child.kill()
         finished = Counter(map(int, [*lines, *child.stdout]))

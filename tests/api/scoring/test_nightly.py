@@ -16,7 +16,6 @@ import pilah
 from pilah.api import scoring
 from pilah.errors import InputError, PilahError, TransientError
 from pilah.tables import database
-from pilah.tables.outputs import parquet
 from tests.api.scoring.support import (
     LEDGERED,
     OUTPUTS,
@@ -245,13 +244,3 @@ def test_a_full_disk_leaves_the_old_output(output):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert ids(output) == [1]
-
-
-def test_files_left_by_an_interrupted_merge_are_removed(monkeypatch):
-    for key in (1, 2):
-        pilah.score(model(), unlabelled([key]), output="scores/", mode="append")
-    with monkeypatch.context() as patch:
-        patch.setattr(parquet, "_remove", lambda file: None)
-        pilah.score(model(), unlabelled([2, 3]), output="scores/", mode="upsert")
-    assert pilah.score(model(), unlabelled([2, 3]), output="scores/", mode="upsert").skipped
-    assert ids("scores/") == [1, 2, 3]

@@ -1,10 +1,8 @@
 """A classifier's features in the user's own terms, with scaling, filling and grouping undone."""
 
-from math import inf, isinf
-
 import numpy as np
 
-from pilah.arrays import Array
+from pilah.arrays import Array, Floats
 from pilah.columns import Column, Spec
 from pilah.models.conditions import Among, Condition, Range
 from pilah.models.fitted import Fitted, Scored
@@ -28,6 +26,10 @@ class Origins:
         batch = scored.source if name in self._altered else scored.batch
         return batch.columns[self.columns[name].name]
 
+    def cuts(self, name: str, cuts: Floats) -> Floats:
+        """The cuts of the source column that part the rows as these do."""
+        return _source_cuts(self._altered[name], cuts) if name in self._altered else cuts
+
     def condition(self, condition: Condition) -> Condition:
         """The condition on the source column that passes exactly the same rows."""
         feature = self._altered.get(condition.column)
@@ -39,7 +41,7 @@ class Origins:
             return Among(
                 feature.source, frozenset(np.flatnonzero(passes != negated).tolist()), negated
             )
-        low, high = _source_cut(feature, condition.low), _source_cut(feature, condition.high)
+        low, high = _source_cuts(feature, np.array([condition.low, condition.high])).tolist()
         missing = condition.holds(feature.apply(np.array([np.nan])))
         return Range(feature.source, low, high, bool(missing[0]))
 
@@ -48,21 +50,18 @@ def _is_new(feature: Feature) -> bool:
     return any(isinstance(step, DatePart) for step in feature.steps)
 
 
-def _source_cut(feature: Feature, cut: float) -> float:
-    """The greatest cell that the feature, which keeps order, takes to at most `cut`."""
-    if isinf(cut):
-        return cut
+def _source_cuts(feature: Feature, cuts: Floats) -> Floats:
+    """The greatest cells that the feature, which keeps order, takes to at most these."""
     # Doubles of one sign are ordered as their bits are, so 64 halvings search them all.
-    high = int(np.float64(inf).view(np.int64))
+    high = np.full(cuts.shape, np.inf).view(np.int64)
     low = -high
-    while high - low > 1:
-        middle = (low + high) // 2
-        image = feature.apply(np.array([_double(middle)]))[0]
-        below = middle < 0 if np.isnan(image) else image <= cut
-        low, high = (middle, high) if below else (low, middle)
-    return _double(low)
+    for _ in range(64):
+        middle = (low >> 1) + (high >> 1) + (low & high & 1)
+        image = feature.apply(_doubles(middle))
+        below = np.where(np.isnan(image), middle < 0, image <= cuts)
+        low, high = np.where(below, middle, low), np.where(below, high, middle)
+    return np.where(np.isinf(cuts), cuts, _doubles(low))
 
 
-def _double(rank: int) -> float:
-    magnitude = float(np.int64(abs(rank)).view(np.float64))
-    return -magnitude if rank < 0 else magnitude
+def _doubles(ranks: Array) -> Floats:
+    return np.asarray(np.copysign(np.abs(ranks).view(np.float64), ranks))

@@ -1,6 +1,6 @@
 """A tree as it is displayed: empty leaves hidden, and sibling leaves that say the same merged.
 
-The model keeps every leaf, since their probabilities still rank rows.
+Leaves say the same when they give one class and much the same probabilities. The model keeps all.
 """
 
 from collections.abc import Container, Iterator
@@ -19,6 +19,12 @@ from pilah.report import phrases
 from pilah.report.origins import Origins
 
 
+_ALIKE_GAP = 0.1
+"""How far a class's probability may differ between leaves that are shown as one."""
+_ALIKE_PART = 0.5
+"""For a class that is rarer than a fifth, the gap is this part of its share of all the rows."""
+
+
 @dataclass(eq=False, repr=False)
 class Branch:
     """A displayed node. One without children stands for `leaves` leaves of the model."""
@@ -28,11 +34,9 @@ class Branch:
     counts: Floats
     label: int
     leaves: int
-    least: float
-    most: float
-    """The range of the label's share among those leaves."""
-    uniform: bool
-    """Whether they all give the label."""
+    least: Floats
+    most: Floats
+    """The range of each class's share among those leaves."""
     children: list["Branch"] = field(default_factory=list)
 
     @property
@@ -51,9 +55,8 @@ class Outline:
         self.spec = self._origins.spec
         self.classes = phrases.class_names(self.spec)
         self._labels = decided(fitted, tree.shares)
-        held = (tree.column < 0) & (tree.sizes > 0)
-        # A tree that only ranks would shrink to one leaf, which says nothing.
-        self._merging = not every_leaf and len(np.unique(self._labels[held])) > 1
+        self._merging = not every_leaf
+        self._gaps = np.minimum(_ALIKE_GAP, _ALIKE_PART * tree.shares[0])
         self.root = self._build()
         self._narrow()
 
@@ -104,7 +107,7 @@ class Outline:
 
     def spread(self, branch: Branch) -> str:
         """How the leaves that were merged into a branch differ, if they do."""
-        least, most = phrases.percent(branch.least), phrases.percent(branch.most)
+        least, most = (phrases.percent(end[branch.label]) for end in (branch.least, branch.most))
         if branch.children or least == most:
             return ""
         return f"{branch.leaves:,} leaves, {least} to {most}"
@@ -141,15 +144,31 @@ class Outline:
     def _branch(self, node: int, children: list[Branch]) -> Branch:
         tree, label = self.tree, int(self._labels[node])
         condition = self._origins.condition(tree.condition(node)) if node else None
-        counts = tree.counts[node]
-        if not children:
-            share = float(tree.shares[node, label])
-            return Branch(node, condition, counts, label, 1, share, share, uniform=True)
-        if self._merging and all(c.uniform and c.label == children[0].label for c in children):
-            return _fused(children, condition)
-        leaves = sum(child.leaves for child in children)
-        shown = _merge_siblings(children) if self._merging else children
-        return Branch(node, condition, counts, label, leaves, 0, 1, uniform=False, children=shown)
+        shares, leaves = tree.shares[node], sum(child.leaves for child in children) or 1
+        shown = self._merge_siblings(children) if self._merging else children
+        if len(shown) == 1 and not shown[0].children and self._merging:
+            return replace(shown[0], condition=condition)
+        return Branch(node, condition, tree.counts[node], label, leaves, shares, shares, shown)
+
+    def _merge_siblings(self, siblings: list[Branch]) -> list[Branch]:
+        """Leaves that say the same become one: any sets of values, but only ranges that touch."""
+        groups: list[list[Branch]] = []
+        least, most = np.empty((2, len(siblings), len(self.classes)))
+        labels = np.full(len(siblings), -1)
+        for branch in siblings:
+            made = slice(len(groups))
+            low, high = np.minimum(least[made], branch.least), np.maximum(most[made], branch.most)
+            alike = (labels[made] == branch.label) & (high - low <= self._gaps).all(axis=1)
+            joinable = (n for n in np.flatnonzero(alike) if _can_join(groups[n][-1], branch))
+            place = next(joinable, len(groups))
+            if place < len(groups):
+                groups[place].append(branch)
+                least[place], most[place] = low[place], high[place]
+            else:
+                groups.append([branch])
+                least[place], most[place] = branch.least, branch.most
+                labels[place] = -1 if branch.children else branch.label
+        return [group[0] if len(group) == 1 else _fused(group) for group in groups]
 
 
 def decided(fitted: Fitted, shares: Floats) -> Array:
@@ -157,33 +176,21 @@ def decided(fitted: Fitted, shares: Floats) -> Array:
     return fitted.decision.decide(fitted.decision.adjust(np.ascontiguousarray(shares.T)))
 
 
-def _fused(alike: list[Branch], condition: Condition | None) -> Branch:
+def _fused(alike: list[Branch]) -> Branch:
     return replace(
         alike[0],
-        condition=condition,
+        condition=_union(alike),
         counts=np.sum([branch.counts for branch in alike], axis=0),
         leaves=sum(branch.leaves for branch in alike),
-        least=min(branch.least for branch in alike),
-        most=max(branch.most for branch in alike),
+        least=np.min([branch.least for branch in alike], axis=0),
+        most=np.max([branch.most for branch in alike], axis=0),
     )
 
 
-def _merge_siblings(siblings: list[Branch]) -> list[Branch]:
-    """Leaves with one label become one: any sets of values, but only ranges that touch."""
-    groups: list[list[Branch]] = []
-    latest: dict[int, list[Branch]] = {}
-    for branch in siblings:
-        group = latest.get(branch.label) if branch.uniform else None
-        if group and _can_join(group[-1].condition, branch.condition):
-            group.append(branch)
-        else:
-            groups.append([branch])
-            if branch.uniform:
-                latest[branch.label] = groups[-1]
-    return [group[0] if len(group) == 1 else _fused(group, _union(group)) for group in groups]
-
-
-def _can_join(left: Condition | None, right: Condition | None) -> bool:
+def _can_join(leaf: Branch, sibling: Branch) -> bool:
+    left, right = leaf.condition, sibling.condition
+    if sibling.children:
+        return False
     if isinstance(left, Range) and isinstance(right, Range):
         return left.high == right.low or right.low == right.high
     return True
@@ -192,7 +199,7 @@ def _can_join(left: Condition | None, right: Condition | None) -> bool:
 def _union(siblings: list[Branch]) -> Condition:
     ranges = [branch.condition for branch in siblings if isinstance(branch.condition, Range)]
     if ranges:
-        high = max(span.high for span in ranges if span.low < span.high)
+        high = max((span.high for span in ranges if span.low < span.high), default=inf)
         return replace(ranges[0], high=high, missing=any(span.missing for span in ranges))
     sets = [branch.condition for branch in siblings if isinstance(branch.condition, Among)]
     listed = frozenset[int]().union(*(among.codes for among in sets if not among.negated))

@@ -4,6 +4,10 @@ import re
 from collections.abc import Sequence
 from math import inf
 
+import numpy as np
+import polars as pl
+
+from pilah.arrays import Floats
 from pilah.columns import Column, Spec
 from pilah.columns.values import as_text
 from pilah.models.conditions import Among, Condition, Range
@@ -89,6 +93,35 @@ def usual_text(
     if isinstance(condition, Range):
         return _range_text(condition, column)
     return _among_text(condition, column, listed)
+
+
+def range_texts(column: Column, low: Floats, high: Floats) -> pl.Series:
+    """The `usual_text` of many ranges at once."""
+    name = pl.lit(plain(column.name))
+    above, below = _thresholds(column, low), _thresholds(column, high)
+    return pl.select(
+        pl.when(pl.Series(low >= high))
+        .then(pl.lit(""))
+        .otherwise(
+            pl.coalesce(
+                pl.format("{} < {} <= {}", above, name, below),
+                pl.format("{} <= {}", name, below),
+                pl.format("{} > {}", name, above),
+                pl.format("{} is present", name),
+            )
+        )
+    ).to_series()
+
+
+def _thresholds(column: Column, cuts: Floats) -> pl.Series:
+    """Each cut's `threshold`, or null for no cut."""
+    cuts, places = np.unique(cuts, return_inverse=True)
+    texts = pl.Series(cuts).cast(pl.String).str.strip_suffix(".0")
+    # Polars writes a number as Python does, as long as neither uses an exponent.
+    numeric = column.family in ("float", "integer") and not column.origin
+    special = np.flatnonzero(~(numeric & (abs(cuts) >= 1e-4) & (abs(cuts) < 1e15)))
+    written = [threshold(column, cut) if abs(cut) < inf else None for cut in cuts[special].tolist()]
+    return texts.scatter(special, pl.Series(written, dtype=pl.String)).gather(places)
 
 
 def _takes(condition: Condition, column: Column) -> tuple[bool, bool]:

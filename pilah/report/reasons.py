@@ -1,25 +1,29 @@
 """Why each row got its answer, in the user's own column names and values."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 import polars as pl
 
 from pilah.arrays import Array, Ints
-from pilah.columns import Column
+from pilah.columns import Batch, Column
 from pilah.columns.values import compact
-from pilah.models.conditions import Condition, merge
 from pilah.models.fitted import Fitted, Scored
 from pilah.models.trees.tree import Tree
 from pilah.models.views import RuleList
 from pilah.report import phrases
+from pilah.report.clauses import Clauses, list_clauses, tree_clauses
 from pilah.report.contents import view_of
 from pilah.report.evidence import weigher
 from pilah.report.origins import Origins
 
-_USUAL, _MISSING, _NEW = range(3)
+_ODD_CELLS = ("is missing", "is a new value")
+_TREE_SENTENCE = pl.col("clauses").replace(
+    "", "the tree has one leaf, so every row gets this answer"
+)
+_LIST_SENTENCE = pl.format(
+    "rule {}: {}", pl.col("rule") + 1, pl.col("clauses").replace("", "no other rule holds")
+)
 _WIDEST_KEY = 2**61
 
 
@@ -32,10 +36,13 @@ class Reasons:
     def __init__(self, fitted: Fitted, *, dictionary: bool = False) -> None:
         self._dictionary = dictionary
         self._explain: Callable[[Scored], pl.Series]
+        origins = Origins(fitted)
         if tree := view_of(fitted, Tree):
-            self._explain = _TreeReasons(Origins(fitted), tree)
+            clauses = tree_clauses(origins, tree)
+            self._explain = _RuleReasons(origins, clauses, tree.leaves, _TREE_SENTENCE)
         elif rule_list := view_of(fitted, RuleList):
-            self._explain = _ListReasons(Origins(fitted), rule_list)
+            clauses = list_clauses(origins, rule_list)
+            self._explain = _RuleReasons(origins, clauses, rule_list.fired, _LIST_SENTENCE)
         else:
             self._explain = weigher(fitted)
 
@@ -46,103 +53,86 @@ class Reasons:
         return reasons if self._dictionary else reasons.cast(pl.String)
 
 
-class _RuleReasons(ABC):
+class _RuleReasons:
     """One sentence per rule, and a variant for rows that pass by a missing or new value."""
 
-    def __init__(self, origins: Origins, rule_count: int) -> None:
-        self._origins = origins
-        self._rule_count = rule_count
-        self._clause = cache(self._write_clause)
-        self._usual = cache(self._write_usual)
-
-    @abstractmethod
-    def _fired(self, scored: Scored) -> Ints: ...
-
-    @abstractmethod
-    def _conditions(self, rule: int) -> tuple[Condition, ...]: ...
-
-    @abstractmethod
-    def _sentence(self, rule: int, clauses: str) -> str: ...
+    def __init__(
+        self, origins: Origins, clauses: Clauses, fired: Callable[[Batch], Ints], sentence: pl.Expr
+    ) -> None:
+        self._origins, self._clauses = origins, clauses
+        self._fired, self._sentence = fired, sentence
+        self._clause_texts = _Remembered(len(clauses.column), clauses.write)
+        self._usual = _Remembered(len(clauses.of_rule), self._write_usual)
+        names = [phrases.plain(column.name) for column in origins.columns.values()]
+        self._odd_texts = pl.Series([f"{name} {odd}" for name in names for odd in _ODD_CELLS])
 
     def __call__(self, scored: Scored) -> pl.Series:
-        fired = self._fired(scored)
-        reached = np.bincount(fired, minlength=self._rule_count) > 0
-        rules, places = np.flatnonzero(reached).tolist(), (np.cumsum(reached) - 1).take(fired)
-        sentences = [self._usual(rule) for rule in rules]
+        fired = self._fired(scored.batch)
+        reached = np.bincount(fired, minlength=len(self._clauses.of_rule)) > 0
+        rules, places = np.flatnonzero(reached), (np.cumsum(reached) - 1).take(fired)
+        sentences = self._usual(rules)
         if states := self._odd_states(scored, rules, places):
             odd = np.flatnonzero(np.any(list(states.values()), axis=0))
             examples, variant = _group(places[odd], [state[odd] for state in states.values()])
-            places[odd] = len(sentences) + variant
-            for row in odd[examples].tolist():
-                own = {name: int(state[row]) for name, state in states.items()}
-                sentences.append(self._write(int(fired[row]), own))
-        return compact(pl.Series(sentences)).gather(places)
+            places[odd], rows = len(sentences) + variant, odd[examples]
+            own = {column: state[rows] for column, state in states.items()}
+            sentences = pl.concat([sentences, self._write(fired[rows], own)])
+        return compact(sentences).gather(places)
 
-    def _odd_states(self, scored: Scored, rules: list[int], places: Ints) -> dict[str, Array]:
-        """By column, the rows whose rule tests a cell that is missing or new."""
+    def _odd_states(self, scored: Scored, rules: Ints, places: Ints) -> dict[int, Array]:
+        """By the column's place, the rows whose rule tests a cell that is missing or new."""
         states, tested = {}, None
-        for name in scored.batch.columns.keys() & self._origins.columns.keys():
-            state = _states(self._origins.columns[name], self._origins.cells(scored, name))
-            if state is not None:
-                tested = tested or [{c.column for c in self._conditions(rule)} for rule in rules]
-                states[name] = state * np.array([name in names for names in tested]).take(places)
+        for place, (name, column) in enumerate(self._origins.columns.items()):
+            if name not in scored.batch.columns:
+                continue
+            if (state := _states(column, self._origins.cells(scored, name))) is None:
+                continue
+            if tested is None:
+                tested = self._clauses.column[self._clauses.of_rule[rules]]
+            if (state := state * (tested == place).any(axis=1).take(places)).any():
+                states[place] = state
         return states
 
-    def _write_usual(self, rule: int) -> str:
-        return self._write(rule, {})
+    def _write_usual(self, rules: Ints) -> pl.Series:
+        return self._write(rules, {})
 
-    def _write(self, rule: int, states: dict[str, int]) -> str:
-        clauses = (self._clause(c, states.get(c.column, _USUAL)) for c in self._conditions(rule))
-        return self._sentence(rule, " AND ".join(clauses))
-
-    def _write_clause(self, condition: Condition, state: int) -> str:
-        column = self._origins.columns[condition.column]
-        name = phrases.plain(column.name)
-        if state != _USUAL:
-            return f"{name} is missing" if state == _MISSING else f"{name} is a new value"
-        return phrases.usual_text(self._origins.condition(condition), column) or ""
-
-
-class _TreeReasons(_RuleReasons):
-    def __init__(self, origins: Origins, tree: Tree) -> None:
-        super().__init__(origins, len(tree.column))
-        self._tree = tree
-        self._paths: dict[int, tuple[Condition, ...]] = {0: ()}
-
-    def _fired(self, scored: Scored) -> Ints:
-        return self._tree.leaves(scored.batch)
-
-    def _conditions(self, rule: int) -> tuple[Condition, ...]:
-        unknown, node = [], rule
-        while node not in self._paths:
-            unknown.append(node)
-            node = int(self._tree.parent[node])
-        path = self._paths[node]
-        for node in reversed(unknown):
-            path = self._paths[node] = merge([*path, self._tree.condition(node)])
-        return path
-
-    def _sentence(self, rule: int, clauses: str) -> str:
-        return clauses or "the tree has one leaf, so every row gets this answer"
+    def _write(self, rules: Ints, states: dict[int, Array]) -> pl.Series:
+        clauses = self._clauses.of_rule[rules].T
+        odd, tested = np.full(clauses.shape, -1), self._clauses.column[clauses]
+        for place, state in states.items():
+            slots, rows = np.nonzero((tested == place) & (state > 0))
+            odd[slots, rows] = len(_ODD_CELLS) * place + state[rows].astype(int) - 1
+        texts = self._clause_texts(clauses.ravel())
+        if states:
+            instead = self._odd_texts.gather(odd.ravel())
+            texts = instead.zip_with(pl.Series(odd.ravel() >= 0), texts)
+        by_slot = {str(n): texts.slice(n * len(rules), len(rules)) for n in range(len(clauses))}
+        joined = pl.concat_str(pl.all(), separator=" AND ", ignore_nulls=True)
+        frame = pl.DataFrame(by_slot).select(clauses=joined, rule=pl.Series(rules))
+        return frame.select(reason=self._sentence).to_series()
 
 
-class _ListReasons(_RuleReasons):
-    def __init__(self, origins: Origins, rule_list: RuleList) -> None:
-        super().__init__(origins, len(rule_list.rules))
-        self._list = rule_list
+class _Remembered:
+    """Numbered texts, each written when it is first asked for."""
 
-    def _fired(self, scored: Scored) -> Ints:
-        return self._list.fired(scored.batch)
+    def __init__(self, size: int, write: Callable[[Ints], pl.Series]) -> None:
+        self._write = write
+        # One attribute, replaced whole, so that threads need no lock.
+        self._known = np.full(size, -1), pl.Series(dtype=pl.String)
 
-    def _conditions(self, rule: int) -> tuple[Condition, ...]:
-        return self._list.rules[rule].conditions
-
-    def _sentence(self, rule: int, clauses: str) -> str:
-        return f"rule {rule + 1}: {clauses or 'no other rule holds'}"
+    def __call__(self, numbers: Ints) -> pl.Series:
+        places, texts = self._known
+        wanted = np.bincount(numbers, minlength=len(places)) > 0
+        if len(new := np.flatnonzero(wanted & (places < 0))):
+            places = places.copy()
+            places[new] = len(texts) + np.arange(len(new))
+            texts = pl.concat([texts, self._write(new)], rechunk=True)
+            self._known = places, texts
+        return texts.gather(places[numbers])
 
 
 def _states(column: Column, cells: Array) -> Array | None:
-    """Whether each cell is usual, missing or new. None if all are usual."""
+    """Whether each cell is usual (0), missing (1) or new (2). None if all are usual."""
     if column.kind == "continuous":
         return np.isnan(cells).view(np.uint8) if np.isnan(cells.min()) else None
     if not column.coded or cells.max() < column.missing_code:

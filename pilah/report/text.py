@@ -13,7 +13,7 @@ from pilah.report.outline import Outline
 
 _DEEPEST_INDENT = 24
 _TABLE_ROWS = 500
-_MERGED_NOTE = "Leaves that give the same class are shown as one; --every-leaf shows each."
+_MERGED_NOTE = "Leaves that say much the same are shown as one; --every-leaf shows each."
 _NUMBER_NOTE = "[N] numbers a node for `pilah splits --node N`."
 
 

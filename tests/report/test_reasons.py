@@ -1,4 +1,5 @@
 import re
+from cProfile import Profile
 from datetime import date
 
 import numpy as np
@@ -6,6 +7,7 @@ import polars as pl
 import pytest
 
 from pilah.notices import collecting
+from pilah.report.phrases import usual_text
 from pilah.report.reasons import Reasons
 from pilah.report.sql.probes import probe_rows
 from tests.report.cases import SCORABLE, deep_model, model, scorable
@@ -50,6 +52,45 @@ def test_every_clause_of_a_rule_is_true_of_its_row(kind, prepare):
         if not reason.endswith("no other rule holds"):
             clauses = re.sub(r"^rule \d+: ", "", reason).split(" AND ")
             assert all(is_true(clause, row, fitted.spec) for clause in clauses), (row, reason)
+
+
+def noise(rows):
+    rng = np.random.default_rng(0)
+    return pl.DataFrame(
+        {
+            "x": rng.normal(size=rows),
+            "count": rng.integers(-50, 50, rows),
+            "plan": rng.choice(list("abcd"), rows),
+            "region": rng.choice(list("abcd"), rows),
+            "y": rng.integers(0, 3, rows),
+        }
+    )
+
+
+@pytest.mark.parametrize("settings", [{}, {"splits": "binary"}, {"discretise": "frequency"}])
+def test_a_reason_is_the_rule_of_its_leaf(settings):
+    data = noise(600).with_columns(
+        any_size=pl.col("x").reverse() * 10.0 ** (pl.col("count") // 2),
+        day=pl.col("count").reverse().cast(pl.Date),
+        serial=pl.col("count").shift(1, fill_value=0) + 2**60,
+    )
+    fitted = model(data, "hunt", settings)
+    rules, leaves = fitted.classifier.rules(), fitted.classifier.leaves(fitted.encode(data))
+    assert reasons(fitted, data) == [
+        " AND ".join(usual_text(each, fitted.spec[each.column]) for each in rules[leaf].conditions)
+        for leaf in leaves
+    ]
+
+
+def test_reasons_call_no_python_for_each_leaf():
+    data = noise(30_000)
+    fitted = model(data, "hunt", {"splits": "binary"})
+    scored = fitted.score(fitted.encode(data.with_columns(pl.col("count").replace(0, None))))
+    Reasons(fitted)(scored)
+    with Profile() as profile:
+        Reasons(fitted)(scored)
+    assert fitted.classifier.leaf_count > 10_000
+    assert max(entry.callcount for entry in profile.getstats()) < 3_000
 
 
 def test_a_tree_gives_the_merged_rule_that_fired():

@@ -34,12 +34,12 @@ def plans_model(counts):
 
 
 def test_alike_leaves_are_merged_and_empty_ones_hidden():
-    text = describe(plans_model([[2, 0], [0, 2], [2, 0], [3, 1]]))
+    text = describe(plans_model([[2, 0], [0, 2], [2, 0], [15, 1]]))
     assert text.splitlines()[:7] == [
         "cart model of y: 2 classes, 1 of 1 column, 4 leaves, depth 1",
         "",
-        "all rows: no (70% of 10 rows) [0]",
-        "├─ plan in {a, c, d} → no (87.5% of 8 rows; 3 leaves, 75% to 100%)",
+        "all rows: no (86.4% of 22 rows) [0]",
+        "├─ plan in {a, c, d} → no (95% of 20 rows; 3 leaves, 93.8% to 100%)",
         "└─ plan = b → yes (100% of 2 rows)",
         "",
         "A row that fits no branch of a node gets that node's answer.",
@@ -50,10 +50,16 @@ def test_every_leaf_can_be_shown():
     assert describe(plans_model([[2, 0], [0, 2], [2, 0], [3, 1]]), every_leaf=True).count("→") == 4
 
 
-def test_a_tree_that_only_ranks_keeps_its_leaves():
-    assert "plan = d → no (75% of 4 rows)" in describe(
-        plans_model([[2, 0], [9, 1], [2, 0], [3, 1]])
-    )
+def test_leaves_of_one_class_stay_apart_when_their_probabilities_differ():
+    text = describe(plans_model([[2, 0], [0, 2], [2, 0], [3, 1]]))
+    assert "plan in {a, c} → no (100% of 4 rows)" in text
+    assert "plan = d → no (75% of 4 rows)" in text
+
+
+def test_the_ranking_of_a_rare_class_stays_in_view():
+    text = describe(plans_model([[4995, 5], [0, 2], [4990, 10], [96, 4]]))
+    assert "plan = d → no (96% of 100 rows)" in text
+    assert "plan = a → no (99.9% of 5,000 rows)" not in text
 
 
 def test_a_test_leaves_out_the_values_that_cannot_reach_it():

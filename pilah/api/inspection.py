@@ -7,8 +7,9 @@ from typing import Any
 import polars as pl
 
 from pilah.api.cluster import resources_for
+from pilah.api.mistyped import warn_of_text
 from pilah.arrays import Record
-from pilah.columns import survey
+from pilah.columns import ColumnKind, survey
 from pilah.columns.survey import Verdict
 from pilah.columns.values import as_text, count_values, nameless, type_name
 from pilah.errors import InputError, listing
@@ -105,17 +106,27 @@ def inspect(data: object, target: str | None = None, **options: Any) -> Inspecti
     """
     job = validated(InspectJob, options | {"source": "", "target": target})
     with collecting() as warnings, resources_for(job) as resources:
-        verbatim = [*job.key, *job.ignore]
-        table = open_table(data, job.part(Reading), resources=resources, verbatim=verbatim)
+        table = open_table(
+            data,
+            job.part(Reading),
+            resources=resources,
+            verbatim=[*job.key, *job.ignore],
+            nominal=[name for name, kind in job.kinds.items() if kind != "continuous"],
+        )
+        kinds = {table.find(name): kind for name, kind in job.kinds.items()}
         roles = {table.find(name): ("left out", "it is ignored") for name in job.ignore}
         roles |= {table.find(name): ("key", "it identifies a row") for name in job.key}
         roles |= {table.find(target): ("target", "it holds the label")} if target else {}
         profiles = _profile(table, resources)
-        verdicts = {name: _judge(profiles[name], table) for name in profiles if name not in roles}
+        verdicts = {
+            name: _judge(profiles[name], table, kinds.get(name))
+            for name in profiles
+            if name not in roles
+        }
         classes: dict[str, int] = {}
         if target:
             classes, learned = _rehearse(
-                table, Roles(target=target, key=job.key, ignore=job.ignore), resources
+                table, Roles(target=target, key=job.key, ignore=job.ignore, kinds=kinds), resources
             )
             verdicts |= learned
         roles |= {
@@ -123,6 +134,7 @@ def inspect(data: object, target: str | None = None, **options: Any) -> Inspecti
         }
         columns = tuple(_summarise(table, name, profiles[name], *roles[name]) for name in profiles)
         _warn_of(verdicts, columns)
+        warn_of_text(table, (profile.sample for profile in profiles.values()), verdicts)
     return Inspection(
         source=table.name, rows=table.height, columns=columns, classes=classes, warnings=warnings
     )
@@ -150,10 +162,10 @@ def _profile_cells(named: pl.Series, stride: int, start: int) -> _Profile:
     return _Profile(len(present), hashes, cells.gather_every(stride, start).alias(named.name))
 
 
-def _judge(profile: _Profile, table: Table) -> Verdict:
+def _judge(profile: _Profile, table: Table, declared: ColumnKind | None) -> Verdict:
     if not profile.present:
         return Verdict(None, "it has no values")
-    verdict = survey.judge(profile.sample, None)
+    verdict = survey.judge(profile.sample, declared)
     if verdict.kind == "nominal" and len(profile.sample) == table.height:
         return survey.review(verdict, count_values(profile.sample))
     return verdict
@@ -192,4 +204,4 @@ def _warn_of(verdicts: dict[str, Verdict], columns: tuple[ColumnSummary, ...]) -
         warn(message)
     features = (column for column in columns if verdicts.get(column.name, Verdict(None, "")).kind)
     if constant := [c.name for c in features if c.distinct == 1 and not c.nulls]:
-        warn(f"Column {listing(constant)} is constant, so there is nothing to learn from it.")
+        warn(f"There is nothing to learn from {listing(constant)}: the value is constant.")

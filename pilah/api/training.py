@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pilah.api.cluster import resources_for
+from pilah.api.mistyped import warn_of_strangers, warn_of_text
 from pilah.api.model import Model
 from pilah.columns import Batch, derived
 from pilah.columns.names import loose
@@ -82,10 +83,12 @@ def divide(
     progress(f"Learning the columns of {table.name}")
     split = job.part(Split).model_copy(update={"test_size": 0} if test else {})
     rows = split_table(table, job.part(Roles), split, resources)
+    warn_of_text(table, rows.sample, rows.verdicts)
     if test is None:
         return rows
     for name in rows.train.spec.inputs():
         test.find(name)  # Now, not after the wait for training.
+    warn_of_strangers(test, rows.train.spec.columns)
     return replace(
         rows,
         test=labelled_rows(test, rows.train.spec, resources),

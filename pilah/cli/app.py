@@ -56,7 +56,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(command.main(arguments, "pilah", standalone_mode=False))
     except typer.TyperException as error:
         asked = f"pilah {arguments[0]}" if arguments[0] in COMMANDS else "pilah"
-        problem: PilahError = InputError(f"{error.format_message()} See `{asked} --help`.")
+        cause = error.format_message().replace("Value error, ", "").rstrip(".")
+        problem: PilahError = InputError(f"{cause}. See `{asked} --help`.")
     except PilahError as error:
         problem = error
     except BrokenPipeError:

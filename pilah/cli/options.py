@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import reduce, wraps
 from pathlib import Path
@@ -36,6 +37,7 @@ WorkspacePath = Annotated[
 ]
 
 _SEQUENCES = (tuple, list)
+_NUMBERS_BY_NAME = re.compile(r"\{?([^{}\[:,'\"]+:\s*(\d+\.?\d*|\.\d+)(,(?=.)|\}?$)){2,}")
 _PLACEHOLDERS = {int: "N", float: "F", Path: "PATH", ByteSize: "SIZE"}
 
 
@@ -168,8 +170,11 @@ def _value(typed: bool | str | list[str], annotation: Any, spelling: str) -> obj
 def _read(text: str, annotation: Any, spelling: str) -> object:
     choices = _choices(annotation)
     listed = [choice for choice in choices if get_origin(choice) in _SEQUENCES]
-    nested = listed or Any in choices or any(get_origin(choice) is dict for choice in choices)
-    if nested and text.startswith(("{", "[")):
+    keyed = Any in choices or any(get_origin(choice) is dict for choice in choices)
+    if keyed and _NUMBERS_BY_NAME.fullmatch(text):  # yes:0.3,no:0.7
+        pairs = (pair.split(":") for pair in text.strip("{}").split(","))
+        return {name.strip(): float(number) for name, number in pairs}
+    if (keyed or listed) and text.startswith(("{", "[")):
         from pilah.jobs.documents import parse_yaml
 
         return parse_yaml(text, spelling)

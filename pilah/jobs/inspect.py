@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from pilah.columns import ColumnKind
 from pilah.jobs.base import Job
 from pilah.tables import Reading
 
@@ -13,3 +14,4 @@ class InspectJob(Job, Reading):
     target: str | None = Field(None, description="The label, to check class balance and leaks.")
     key: tuple[str, ...] = Field((), description="Columns that identify a row. Never features.")
     ignore: tuple[str, ...] = Field((), description="Columns to leave out.")
+    kinds: dict[str, ColumnKind] = Field({}, description="Kinds to use instead of inferred ones.")

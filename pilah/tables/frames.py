@@ -92,6 +92,11 @@ def from_arrow(table: pa.Table) -> pl.DataFrame:
     return frame
 
 
+def no_rows(schema: pa.Schema) -> pa.Table:
+    """As `Schema.empty_table`, which imports pandas wherever that is installed."""
+    return pa.Table.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
+
+
 def check_names(names: Iterable[str], where: str) -> None:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(

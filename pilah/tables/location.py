@@ -18,6 +18,7 @@ _FORMATS: dict[Format, tuple[str, ...]] = {
     "csv": (".csv", ".tsv", ".tab", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz"),
     "excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
 }
+_UNREAD_SUFFIXES = (".json", ".jsonl", ".ndjson", ".arrow", ".feather", ".orc", ".avro", ".zip")
 
 
 @dataclass(frozen=True)
@@ -67,4 +68,8 @@ def _format(path: str, has_table: bool) -> Format:
             return name
     if has_table:
         return "duckdb"
+    if path.lower().endswith(_UNREAD_SUFFIXES):
+        raise InputError(
+            f"{path} is not in a format that Pilah knows. Use Parquet, DuckDB, CSV or Excel."
+        )
     return "csv" if Path(path).is_file() else "parquet"

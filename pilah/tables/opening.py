@@ -49,7 +49,7 @@ def open_table(
     location = parse_location(data) if isinstance(data, str | os.PathLike) else None
     if reading.query is not None and (location is None or location.format != "duckdb"):
         raise InputError(
-            "--query runs on a DuckDB file. Give one as the source, or drop the query."
+            "--query runs on a DuckDB file, named .duckdb or .db. Give one, or drop the query."
         )
     if location is None:
         return _open_object(data, request)

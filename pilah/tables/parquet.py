@@ -154,7 +154,7 @@ def _partition(path: str, root: str, request: Request) -> dict[str, str | None]:
 
 def _partition_type(values: pl.Series, expected: pl.DataType | None) -> pl.DataType:
     fitting = (notation.dtype for notation in EXACT if reads_all(notation, values))
-    return pl.String() if expected == pl.String else next(fitting, pl.String())
+    return pl.String() if isinstance(expected, pl.String | pl.Enum) else next(fitting, pl.String())
 
 
 def _typed(constant: pl.Series, dtype: pl.DataType) -> pl.Series:

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from pilah.errors import InputError
 from pilah.tables.filesystem import absolute, reaching, resolve, stamp, unchanged
-from pilah.tables.frames import check_names, from_arrow
+from pilah.tables.frames import check_names, from_arrow, no_rows
 
 _BLOCK_BYTES = 1 << 20
 _BYTES_PER_REPEATED_CELL = 4
@@ -56,7 +56,7 @@ class ParquetFile:
     def schema(self) -> pl.Schema:
         arrow = self.arrow_schema
         check_names(arrow.names, self.path)
-        found = from_arrow(arrow.empty_table()).schema
+        found = from_arrow(no_rows(arrow)).schema
         return pl.Schema(
             (name, pl.String() if isinstance(dtype, pl.Categorical) else dtype)
             for name, dtype in found.items()
@@ -77,7 +77,7 @@ class ParquetFile:
     def digest(self) -> bytes:
         digest = sha256()
         with self.guarded(), self._open() as file:
-            while block := file.read(8 * _BLOCK_BYTES):
+            while block := file.read_buffer(8 * _BLOCK_BYTES):
                 digest.update(block)
         return digest.digest()
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from pilah.errors import InputError, listing, unknown
 from pilah.tables.database import confine, connect, quote_name, quote_text, reason
-from pilah.tables.frames import check_names, from_arrow
+from pilah.tables.frames import check_names, from_arrow, no_rows
 from pilah.tables.location import Location
 from pilah.tables.source import Request, Source
 from pilah.tables.staging import stage
@@ -123,6 +123,7 @@ def _frames(
         selected.append(f"{template.format(quote_name(name))} AS {quote_name(name)}")
     rows = request.resources.rows_per_part(len(types))
     with relation.project(", ".join(selected)).to_arrow_reader(rows) as reader:
-        for table in chain([reader.schema.empty_table()], map(pa.table, reader)):
+        tables = (pa.Table.from_batches([batch]) for batch in reader)
+        for table in chain([no_rows(reader.schema)], tables):
             frame = from_arrow(table)
             yield pl.DataFrame([cells.cast(casts.get(cells.name, cells.dtype)) for cells in frame])

@@ -24,7 +24,11 @@ def test_kinds_nulls_balance_and_warnings():
         "cancelled": ("continuous", 100, 1),
     }
     assert found.classes == {"c0": 100, "c1": 100}
-    expected = ["'customer': it looks like an id", "'cancelled' gives", "'country' is constant"]
+    expected = [
+        "'customer': it looks like an id",
+        "'cancelled' gives",
+        "'country': the value is constant",
+    ]
     assert all(part in text for part, text in zip(expected, found.warnings, strict=True))
 
 

@@ -95,7 +95,7 @@ assert [main([name]) for name in ("--help", "runs", "models")] == [0, 0, 0]
 assert not {"prefect", "numba"} & set(sys.modules)
 assert main("train t.parquet --target y --model naive_bayes".split()) == 0
 assert main("score t t.parquet --output s.parquet".split()) == 0
-assert "prefect" not in sys.modules
+assert not {"prefect", "pandas", "duckdb", "matplotlib", "jinja2", "sklearn"} & set(sys.modules)
 """
     finished = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert finished.returncode == 0, finished.stderr.decode()

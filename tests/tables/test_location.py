@@ -23,7 +23,9 @@ def test_ways_to_write_a_table(text, format, table):
     assert str(location) == text
 
 
-@pytest.mark.parametrize("text", ["", "a.csv::b", "ftp://127.0.0.1/a.parquet", "s3://bucket/a.csv"])
+@pytest.mark.parametrize(
+    "text", ["", "a.csv::b", "a.jsonl", "ftp://127.0.0.1/a.parquet", "s3://bucket/a.csv"]
+)
 def test_refusals(text):
     with pytest.raises(InputError):
         parse_location(text)

@@ -86,7 +86,10 @@ def _detect_encoding(file: IO[bytes]) -> str:
         block += more
     matches = from_bytes(block, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
     if not matches:
-        raise InputError(f"{file.name} is not UTF-8, UTF-16 or Windows-1252. Name its --encoding.")
+        raise InputError(
+            f"{file.name} is not UTF-8, UTF-16 or Windows-1252. Name its --encoding or, if it is "
+            "not CSV, correct its suffix."
+        )
     # Its own ranking, by likeness to a language, would read a short file's € as â‚¬.
     return min((match.encoding for match in matches), key=_ENCODINGS.index)
 

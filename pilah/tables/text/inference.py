@@ -269,7 +269,11 @@ def _convert(guesses: Mapping[str, Guess], request: Request, frame: pl.DataFrame
             return notation.parse(guess.present(texts)).cast(notation.dtype)
         if loose(name) in request.verbatim and loose(name) not in request.expect:
             return texts
-        texts = where(texts, ~texts.is_in(notations.MISSING_TEXT + request.reading.missing))
+        expected = request.expect.get(loose(name))
+        known = expected.categories if isinstance(expected, pl.Enum) else ()
+        missing = [text for text in notations.MISSING_TEXT if text not in known]
+        texts = texts.fill_null("") if "" in known else texts
+        texts = where(texts, ~texts.is_in([*missing, *request.reading.missing]))
         # macOS stores an accent as a character of its own.
         return texts.str.normalize("NFC") if texts.str.contains(r"\p{Mn}").any() else texts
 

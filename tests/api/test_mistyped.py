@@ -1,0 +1,78 @@
+"""A model is often trained from one kind of source and scored from another."""
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import pilah
+from pilah.notices import collecting
+
+LABELS = ["a", "b", "b"] * 20
+
+
+def warnings_of(function, *arguments, **options):
+    with collecting() as warnings:
+        function(*arguments, **options)
+    return "\n".join(warnings)
+
+
+def with_text(cells):
+    return pl.DataFrame({"x": cells, "z": [0, 0, 1, 1] * 15, "y": LABELS})
+
+
+@pytest.mark.parametrize(
+    ("cells", "held"),
+    [
+        ([" ", *(f"{n}.5" for n in range(59))], "numbers"),
+        ([str(n % 15) for n in range(60)], "numbers"),
+        ([f"2024-01-{n % 15 + 1:02}" for n in range(60)], "dates"),
+    ],
+)
+def test_numbers_and_dates_stored_as_text_draw_a_warning(cells, held):
+    expected = f"Column 'x' holds {held}"
+    assert expected in warnings_of(pilah.fit, with_text(cells), "y", "naive_bayes")
+    assert expected in str(pilah.inspect(with_text(cells)))
+
+
+def test_the_remedy_works():
+    frame = with_text([" ", *(f"{n}.5" for n in range(59))])
+    model = pilah.fit(frame, "y", "naive_bayes", kinds={"x": "continuous"})
+    assert model.fitted.spec["x"].kind == "continuous"
+    for target in ("y", None):
+        found = pilah.inspect(frame, target, kinds={"x": "continuous"})
+        assert (found.columns[0].kind, found.warnings) == ("continuous", ())
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [[f"{n % 15:05}" for n in range(60)], list("12345") * 12, [str(n) for n in range(60)]],
+    ids=["padded", "few", "ids"],
+)
+def test_codes_are_left_in_peace(cells):
+    assert "stored as text" not in warnings_of(pilah.fit, with_text(cells), "y", "naive_bayes")
+
+
+@pytest.mark.parametrize("value", ["?", "N/A", "null", ""])
+def test_a_value_that_the_model_knows_is_not_missing_in_a_file(tmp_path, value):
+    frame = with_text([value, "red", "blue", value, "red"] * 12)
+    model = pilah.fit(frame, "y", "naive_bayes")
+    frame.write_csv(tmp_path / "t.csv")
+    assert_frame_equal(model.predict(tmp_path / "t.csv"), model.predict(frame))
+    pilah.score(model, tmp_path / "t.csv", output=tmp_path / "s.parquet")
+    scored = pl.read_parquet(tmp_path / "s.parquet")
+    assert scored["probability_a"].equals(model.predict(frame)["probability_a"])
+
+
+def test_a_label_that_looks_missing_is_evaluated(tmp_path):
+    frame = with_text(["red", "blue"] * 30).with_columns(pl.col("y").replace("a", "N/A"))
+    frame.write_csv(tmp_path / "t.csv")
+    assert pilah.evaluate(pilah.fit(frame, "y", "naive_bayes"), tmp_path / "t.csv").rows == 60
+
+
+def test_a_respelled_column_draws_a_warning():
+    frame = with_text(["red", "blue"] * 30)
+    model = pilah.fit(frame, "y", "naive_bayes")
+    shouted = frame.with_columns(pl.col("x").str.to_uppercase())
+    assert "unseen in training, such as 'RED'" in warnings_of(model.predict, shouted)
+    assert "unseen in training, such as 'RED'" in warnings_of(pilah.evaluate, model, shouted)
+    assert not warnings_of(model.predict, pl.concat([shouted.head(5), frame]))

@@ -42,7 +42,7 @@ def count_codes(
     dtype = np.uint32 if group_count * max(widths, default=1) < 2**32 else np.uint64
 
     def query(pack: Sequence[int]) -> pl.LazyFrame:
-        key = groups.astype(dtype)
+        key: Array = groups.astype(dtype)
         for index in pack:
             key *= widths[index]
             np.add(key, columns[index], out=key, casting="unsafe")

@@ -14,7 +14,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels release the lock so that threads overlap, and divide without a check for zero.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-_PART: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_LEAN: dict[str, Any] = {"_nrt": False}
+_PART: dict[str, Any] = {**_LEAN, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -22,8 +23,13 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
 
 
+def lean_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, and so keeps no reference counts for its many slices."""
+    return cast(Function, numba.njit(cache=True, **_LEAN, **_OPTIONS)(function))
+
+
 def routine(function: Function) -> Function:
-    """Compile a part of kernels. It allocates nothing, so its arrays need no reference counts."""
+    """Compile a part of kernels, which is lean and cannot be called from Python."""
     return cast(Function, numba.njit(**_PART, **_OPTIONS)(function))
 
 

@@ -21,7 +21,7 @@ _N_LOG_N = _SMALL * np.log2(np.maximum(_SMALL, 1))
 MASS, SPREAD, TRIED, LOW, HIGH, MISSING_LEFT = range(6)
 FOUND_FIELDS = 6
 """SPREAD is the entropy mass of the branch sizes, or 0 if no split was found. TRIED counts the
-admissible cuts. A threshold lies between the values LOW and HIGH."""
+admissible cuts, or the values that chose a side. A threshold lies between LOW and HIGH."""
 
 
 class Contest(NamedTuple):
@@ -34,6 +34,8 @@ class Contest(NamedTuple):
     """The least weight on a branch."""
     margin: Floats
     """How much lower than the best so far a mass must be to replace it."""
+    row: float
+    """The count of one row."""
 
 
 @step

@@ -20,6 +20,7 @@ from pilah.models.trees.places import ClassList, Partitions, Places, by_child
 from pilah.models.trees.search import Block, Finding, Rules, Search
 from pilah.models.trees.splitting import send_rows
 from pilah.notices import progress
+from pilah.resources import Threads
 from pilah.resources.spill import Spill
 from pilah.rows import Rows
 
@@ -56,7 +57,7 @@ class DiskStorage:
         ]
         self._coded = [a for a in layout.attributes if a.shape != "sorted"]
         sortable = [a for a in layout.attributes if a.shape == "sorted"]
-        block = int(np.clip(memory // workers.count // _BYTES_TO_SORT_A_ROW, *_BLOCK_ROWS))
+        block = int(np.clip(memory // Threads().count // _BYTES_TO_SORT_A_ROW, *_BLOCK_ROWS))
         blocks = workers.map(partial(pieces.write_list, spill, self._chunks, block), sortable)
         self._lists = list(zip(sortable, blocks, strict=True))
 

@@ -28,8 +28,8 @@ class Draft:
     first_child: Ints
     fanout: Ints
     default: Ints
-    tried: Floats
-    """How many other tests the column offered at the node."""
+    bits: Floats
+    """What it takes to name the node's test among those that its column offered."""
     key_count: Ints
     keys: Floats
     highs: Floats
@@ -38,10 +38,10 @@ class Draft:
     @classmethod
     def leaves(cls, counts: Ints) -> "Draft":
         first_child, fanout, default, key_count = np.zeros((4, len(counts)), np.int64)
-        column, tried, none = np.full(len(counts), -1), np.zeros(len(counts)), np.empty(0)
+        column, bits, none = np.full(len(counts), -1), np.zeros(len(counts)), np.empty(0)
         no_branches = np.empty(0, np.int64)
         return cls(
-            counts, column, first_child, fanout, default, tried, key_count, none, none, no_branches
+            counts, column, first_child, fanout, default, bits, key_count, none, none, no_branches
         )
 
     @classmethod
@@ -90,7 +90,7 @@ class Draft:
             np.cumsum(fanout[order]) - fanout[order] + roots,
             fanout[order],
             (self.default * inner)[order],
-            self.tried[order],
+            self.bits[order],
             key_count,
             *(getattr(self, name)[keyed] for name in _BY_KEY),
         )

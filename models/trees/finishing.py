@@ -12,7 +12,7 @@ from pilah.models.trees.attributes import Attribute
 from pilah.models.trees.draft import Draft, spans
 from pilah.models.trees.search import Rules
 from pilah.models.trees.splitting import UNDECIDED
-from pilah.models.trees.thresholds import midpoints, readable_midpoints
+from pilah.models.trees.thresholds import generous_midpoints, readable_midpoints
 from pilah.rows import Rows
 
 
@@ -29,7 +29,7 @@ def finish(draft: Draft, rules: Rules, rows: Rows) -> Draft:
             owner, low, high = _gaps(attribute, owner, keys, draft.highs[mine], branches)
             keys, branches = readable_midpoints(low, high), np.zeros_like(owner)
             if rules.quinlan and attribute.exact:
-                keys = snapped[attribute.column.name] = midpoints(low, high)
+                keys = snapped[attribute.column.name] = generous_midpoints(low, high)
         elif attribute.shape == "ordered":
             owner, keys, branches = _every_rank(attribute, owner, keys, branches)
         parts.append((owner, keys, branches, np.full(len(owner), attribute.column.coded)))

@@ -42,8 +42,10 @@ def weight_at(weights: Ints, entry: int) -> int:
 
 
 def row_list(labels: Array) -> Ints:
-    """Entries for rows in their own order."""
-    return labels.astype(np.int64) << ROW_BITS | np.arange(len(labels))
+    """Entries for rows in their own order. Their ranks say where their codes are stored."""
+    entries = np.arange(len(labels)) * ((1 << RANK_SHIFT) + 1)
+    entries |= labels.astype(np.int64) << ROW_BITS
+    return entries
 
 
 def whole(entries: Ints) -> Segments:
@@ -97,7 +99,7 @@ def _rank(words: Ints, values: Floats, labels: Array) -> None:
 
 
 @kernel
-def deal(
+def _deal(
     segments: Segments, branch: Array, first_child: Ints, places: Ints, moving: Ints, out: Ints
 ) -> None:
     """Copy each entry to its child's segment of `out`, keeping their order.
@@ -116,6 +118,26 @@ def deal(
 
 
 @kernel
+def _deal_in_two(
+    segments: Segments, bits: Array, first_child: Ints, places: Ints, moving: Ints, out: Ints
+) -> None:
+    """`_deal` where every split is binary. At a bit a row, the branches stay in the cache."""
+    entries, starts = segments
+    for node in range(len(first_child)):
+        first = first_child[node]
+        if first >= 0 and moving[first] | moving[first + 1]:
+            left, right = places[first], places[first + 1]
+            left_step, right_step = moving[first], moving[first + 1]
+            for place in range(starts[node], starts[node + 1]):
+                entry = entries[np.uint64(place)]
+                row = row_of(entry)
+                goes_right = -((bits[np.uint64(row >> 3)] >> (row & 7)) & 1)
+                out[np.uint64(left + ((right - left) & goes_right))] = entry
+                left += left_step & ~goes_right
+                right += right_step & goes_right
+
+
+@kernel
 def child_sizes(segments: Segments, branch: Array, first_child: Ints, children: int) -> Ints:
     entries, starts = segments
     sizes = np.zeros(children, np.int64)
@@ -126,30 +148,29 @@ def child_sizes(segments: Segments, branch: Array, first_child: Ints, children: 
     return sizes
 
 
-class Move(NamedTuple):
+class Move:
     """How one level's segments become the next one's."""
 
-    first_child: Ints
-    places: Ints
-    moving: Ints
-    starts: Ints
-
-    @classmethod
-    def plan(cls, first_child: Ints, sizes: Ints, chosen: Array) -> "Move":
+    def __init__(self, branch: Array, first_child: Ints, sizes: Ints, chosen: Array) -> None:
         """Keep the `chosen` children, given the number of entries in every child."""
         moving = chosen.astype(np.int64)
         ends = np.cumsum(sizes * moving)
-        starts = np.concatenate([[0], ends[chosen]])
-        return cls(first_child, np.where(chosen, ends - sizes, starts[-1]), moving, starts)
+        self.starts = np.concatenate([[0], ends[chosen]])
+        self._first_child, self._moving = first_child, moving
+        self._places = np.where(chosen, ends - sizes, self.starts[-1])
+        self._binary = len(chosen) == 2 * np.count_nonzero(first_child >= 0)
+        self._branch = frozen(np.packbits(branch, bitorder="little") if self._binary else branch)
 
-    def apply(self, segments: Segments, branch: Array, out: Ints | None = None) -> Segments:
-        """The moved segments, in `out` if it is given. It needs one spare place at the end."""
-        out = np.empty(self.starts[-1] + 1, np.int64) if out is None else out
-        deal(segments, frozen(branch), self.first_child, self.places.copy(), self.moving, out)
+    def apply(self, segments: Segments, out: Ints | None = None) -> Segments:
+        """The moved segments, in `out` if that has room for them and one spare place."""
+        if out is None or len(out) <= self.starts[-1]:
+            out = np.empty(self.starts[-1] + 1, np.int64)
+        deal = _deal_in_two if self._binary else _deal
+        deal(segments, self._branch, self._first_child, self._places.copy(), self._moving, out)
         return Segments(out, self.starts)
 
 
 def regroup(segments: Segments, branch: Array, first_child: Ints, chosen: Array) -> Segments:
     """The segments of the chosen children, where their sizes are not yet known."""
     sizes = child_sizes(segments, frozen(branch), first_child, len(chosen))
-    return Move.plan(first_child, sizes, chosen).apply(segments, branch)
+    return Move(branch, first_child, sizes, chosen).apply(segments)

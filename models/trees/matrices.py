@@ -11,12 +11,14 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from pilah.arrays import Array, Ints
-from pilah.kernels import frozen, kernel, step
+from pilah.kernels import frozen, kernel, lean_kernel, step
 from pilah.models.counting import Counts
+from pilah.models.trees.criteria import weight_of
 from pilah.models.trees.lists import (
-    ROW_BITS,
+    RANK_SHIFT,
     Segments,
     label_of,
+    row_list,
     row_of,
     weight_at,
 )
@@ -63,8 +65,7 @@ def counted_cells(counts: Counts, nodes: int, classes: int, width: int) -> Cells
     """Cells from what `count_codes` found over `row_groups`."""
     order = np.argsort(counts.keys)
     node, label, codes = np.unravel_index(counts.keys[order], (nodes + 1, classes, width))
-    entries = label << ROW_BITS | np.arange(len(order))
-    segments = Segments(entries, np.searchsorted(node, np.arange(nodes + 1)))
+    segments = Segments(row_list(label), np.searchsorted(node, np.arange(nodes + 1)))
     return Cells(segments, codes.astype(np.min_scalar_type(width - 1)), counts.weights[order])
 
 
@@ -74,31 +75,39 @@ def count_matrices(cells: Cells, classes: int, width: int) -> Iterator[Matrices]
     capacity = width + min(_COUNTS_PER_BATCH // classes, int(cells.segments.starts[-1]))
     starts, codes = np.zeros(nodes + 1, np.int64), np.empty(capacity, np.int64)
     counts, dense = np.empty((capacity, classes), np.int64), np.zeros((width, classes), np.int64)
-    first = 0
+    first, seen = 0, np.zeros(width // 64 + 1, np.int64)
     while first < nodes:
         batch = Matrices(first, starts, codes, counts)
-        done = _tally(cells.segments, frozen(cells.codes), cells.weights, dense, batch)
+        done = _tally(cells.segments, frozen(cells.codes), cells.weights, dense, seen, batch)
         yield Matrices(first, starts[: done + 1], codes[: starts[done]], counts[: starts[done]])
         first += done
 
 
-@kernel
-def _tally(segments: Segments, codes: Array, weights: Ints, dense: Ints, out: Matrices) -> int:
-    """Fill `out` with as many nodes as fit, and return how many. `dense` is left all zero."""
-    seen = np.zeros(len(dense) // 64 + 1, np.int64)
+@lean_kernel
+def _tally(
+    segments: Segments, codes: Array, weights: Ints, dense: Ints, seen: Ints, out: Matrices
+) -> int:
+    """Fill `out` with the nodes that fit, and say how many. `dense` and `seen` stay zero."""
     node, size = out.first_node, 0
     while node + 1 < len(segments.starts) and size + len(dense) <= len(out.codes):
-        for entry in segments.entries[segments.starts[node] : segments.starts[node + 1]]:
-            code = codes[np.uint64(row_of(entry))]
+        entries = segments.entries[segments.starts[node] : segments.starts[node + 1]]
+        # Noting the codes as they come pays only where most of the table stays empty.
+        sparse = len(entries) < dense.size
+        for place in range(len(entries)):
+            entry = entries[place]
+            code = codes[np.uint64(entry >> RANK_SHIFT)]
             dense[code, np.uint64(label_of(entry))] += weight_at(weights, entry)
-            seen[np.uint64(code >> 6)] |= 1 << (code & 63)
+            if sparse:
+                seen[np.uint64(code >> 6)] |= 1 << (code & 63)
+        for code in range(0 if sparse else len(dense)):
+            seen[code >> 6] |= (weight_of(dense[code]) > 0) << (code & 63)
         for word in range(len(seen)):
             while seen[word]:
                 code = 64 * word + trailing_zeros(seen[word])  # type: ignore[call-arg]
                 seen[word] &= seen[word] - 1
-                out.codes[size] = code
-                for label in range(dense.shape[1]):
-                    out.counts[size, label], dense[code, label] = dense[code, label], 0
+                out.codes[size], found, counts = code, dense[code], out.counts[size]
+                for label in range(len(found)):
+                    counts[label], found[label] = found[label], 0
                 size += 1
         node += 1
         out.starts[node - out.first_node] = size

@@ -25,6 +25,9 @@ GROUP_BY_ROWS = 300_000
 """Levels whose nodes average this many rows are counted by group-bys. So is the root."""
 
 _CELLS_WORTH_THREADS = 30_000
+_CACHED_ROWS = 50_000
+_SCATTER = 24
+"""Codes are gathered anew once nodes are this many times smaller than when they last were."""
 
 
 class MemoryStorage:
@@ -38,24 +41,26 @@ class MemoryStorage:
 
         def grouped(entries: Ints) -> Segments:
             together = lists.whole(entries)
-            return together if move is None or roots is None else move.apply(together, roots)
+            return move.apply(together) if move else together
 
         def load(attribute: Attribute) -> None:
             cells = self._arrays[attribute.key] = joined(attribute.key)
             if attribute.shape == "sorted":
                 self._lists[attribute.key] = grouped(lists.attribute_list(cells, labels))
 
-        self._layout, self._at_root = layout, roots is None
+        self._layout, self._at_root, self._in_row_order = layout, roots is None, True
         self._weights = joined(WEIGHTS) if WEIGHTS in pieces[0] else UNWEIGHTED
         labels, move = joined(LABELS), None
         if roots is not None:
             sizes = np.bincount(roots)
-            move = Move.plan(np.zeros(1, np.int64), sizes, sizes > 0)
+            move = Move(roots, np.zeros(1, np.int64), sizes, sizes > 0)
         self._height, self._rows = len(labels), grouped(lists.row_list(labels))
         self._arrays: dict[str, Array] = {}
         self._lists: dict[str, Segments] = {}
         self._branch = np.zeros(len(labels), np.uint8)
         self._spares: list[Ints] = []
+        self._coded = [attribute for attribute in layout.attributes if attribute.shape != "sorted"]
+        self._gathered_from: float = self._height if self._height > _CACHED_ROWS else 0
         self._each(load, layout.attributes)
 
     def search(self, search: Search) -> list[Finding]:
@@ -96,15 +101,14 @@ class MemoryStorage:
         return iter(())
 
     def advance(self, children: Mask) -> None:
-        move = Move.plan(self._first_child, self._sizes, children)
+        move = Move(self._branch, self._first_child, self._sizes, children)
 
         def moved(segments: Segments) -> Segments:
             try:
                 out = self._spares.pop()
             except IndexError:
                 out = None
-            fits = out is not None and len(out) > move.starts[-1]
-            result = move.apply(segments, self._branch, out if fits else None)
+            result = move.apply(segments, out)
             self._spares.append(segments.entries)
             return result
 
@@ -116,17 +120,40 @@ class MemoryStorage:
 
         self._each(advance, [LABELS, *self._lists])
         self._at_root = False
+        if self._coded and self._gathered_from > _SCATTER * self._node_rows and not self._grouped:
+            self._gather_codes()
+
+    @property
+    def _node_rows(self) -> float:
+        return float(self._rows.starts[-1] / (len(self._rows.starts) - 1))
+
+    @property
+    def _grouped(self) -> bool:
+        """Whether this level is counted by group-bys."""
+        return self._in_row_order and (self._at_root or self._node_rows >= GROUP_BY_ROWS)
+
+    def _gather_codes(self) -> None:
+        """Store the codes node by node, so that reading one node's stays within the cache."""
+        entries = self._rows.entries[: self._rows.starts[-1]]
+        stored = entries >> lists.RANK_SHIFT
+
+        def gather(attribute: Attribute) -> None:
+            self._arrays[attribute.key] = self._arrays[attribute.key].take(stored)
+
+        self._each(gather, self._coded)
+        entries += (np.arange(len(entries)) - stored) << lists.RANK_SHIFT
+        self._in_row_order = False
+        self._gathered_from = self._node_rows if self._node_rows > _CACHED_ROWS else 0
 
     def _counted(self, nodes: int) -> dict[str, Cells]:
         """The coded attributes' cells as group-bys count them, if this level calls for it."""
-        coded = [attribute for attribute in self._layout.attributes if attribute.shape != "sorted"]
-        if not coded or not (self._at_root or self._rows.starts[-1] >= nodes * GROUP_BY_ROWS):
+        coded = self._coded
+        if not coded or not self._grouped:
             return {}
         classes, columns = self._layout.classes, [self._arrays[a.key] for a in coded]
-        groups = row_groups(self._rows, classes, self._height)
-        tables = count_codes(
-            groups, (nodes + 1) * classes, columns, [a.width for a in coded], self._weights
-        )
+        groups = row_groups(self._rows, classes, len(columns[0]))
+        widths = [attribute.width for attribute in coded]
+        tables = count_codes(groups, (nodes + 1) * classes, columns, widths, self._weights)
         return {
             attribute.key: counted_cells(table, nodes, classes, attribute.width)
             for attribute, table in zip(coded, tables, strict=True)

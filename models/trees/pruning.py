@@ -61,7 +61,7 @@ def description_length(rows: Rows, rules: Rules) -> Draft:
     parameters = (classes - 1) / 2 * np.log2(np.maximum(sizes / (2 * pi), 1e-300))
     parameters += (classes / 2 * log(pi) - lgamma(classes / 2)) / log(2)
     as_leaf = np.where(sizes > 0, 1 + labels + np.maximum(parameters, log2(classes)), 0)
-    to_split = 1 + log2(len(layout.attributes)) + np.log2(np.maximum(draft.tried, 1))
+    to_split = 1 + log2(len(layout.attributes)) + draft.bits
     return draft.arranged(split=cheapest(draft, as_leaf, to_split))
 
 

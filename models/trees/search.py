@@ -71,6 +71,11 @@ class Rules:
         return self.settings.quinlan and self.criterion == criteria.ENTROPY
 
     @property
+    def wary(self) -> bool:
+        """Whether a many-valued column pays for its luck, lest pruning cut the root it won."""
+        return self.criterion == criteria.GINI and self.settings.prune != "none"
+
+    @property
     def tie(self) -> float:
         """Impurities this close are equal."""
         return _QUINLAN_TIE if self.quinlan else _ROUNDING
@@ -133,7 +138,7 @@ class Search:
         if shape == "ordered":
             search_ordered(*arguments)
         elif shape == "subsets":
-            search_subsets(*arguments)
+            search_subsets(*arguments, self.rules.wary)
         elif shape == "values":
             search_multiway(*arguments, EVERY_VALUE if settings.quinlan else POOL_RARE)
         else:
@@ -153,7 +158,8 @@ class Search:
     @cached_property
     def _plain_contest(self) -> Contest:
         least = np.full(len(self.totals), self.rules.least)
-        return Contest(self.rules.criterion, self.totals, least, self.sizes * self.rules.tie)
+        margin = self.sizes * self.rules.tie
+        return Contest(self.rules.criterion, self.totals, least, margin, self.rules.layout.row)
 
 
 def has_threshold(attribute: Attribute) -> bool:

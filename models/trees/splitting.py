@@ -10,7 +10,7 @@ from pilah.kernels import frozen, kernel
 from pilah.models.trees.attributes import Attribute, Layout
 from pilah.models.trees.criteria import HIGH, LOW, MISSING_LEFT, TRIED
 from pilah.models.trees.draft import Draft, spans
-from pilah.models.trees.lists import Segments, label_of, row_of, weight_at
+from pilah.models.trees.lists import RANK_SHIFT, Segments, label_of, row_of, weight_at
 from pilah.models.trees.search import Finding, Search
 
 UNDECIDED = -1
@@ -29,7 +29,8 @@ def make_splits(search: Search, findings: Sequence[Finding], winners: Ints) -> D
     for index in np.unique(winners[winners >= 0]):
         attribute, finding = search.rules.layout.attributes[index], findings[index]
         nodes = np.flatnonzero(winners == index)
-        splits.tried[nodes] = finding.found[nodes, TRIED]
+        tried = finding.found[nodes, TRIED]
+        splits.bits[nodes] = tried if attribute.shape == "subsets" else np.log2(tried)
         if attribute.shape == "sorted":
             parts.append(_cut(splits, nodes, finding.found[nodes]))
         else:
@@ -138,8 +139,7 @@ def _look_up(
             table[int(keys[place])] = branches[place]
         start += key_count[index]
         for entry in segments.entries[segments.starts[node] : segments.starts[node + 1]]:
-            row = np.uint64(row_of(entry))
-            branch[row] = table[codes[row]]
+            branch[np.uint64(row_of(entry))] = table[codes[np.uint64(entry >> RANK_SHIFT)]]
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pilah.arrays import Floats, Ints
-from pilah.kernels import kernel, routine, step
+from pilah.kernels import lean_kernel, step
 from pilah.models.trees.criteria import (
     MASS,
     SPREAD,
@@ -47,56 +47,63 @@ class Room(NamedTuple):
 
 
 def search_subsets(
-    contest: Contest, matrices: Matrices, missing_code: int, found: Floats, branches: Ints
-) -> None:
-    """Update `found` for the nodes of `matrices`, and give each of their values its branch."""
-    most, classes = int(np.diff(matrices.starts).max()) + 1, matrices.counts.shape[1]
-    group_of, side, order = np.empty((3, most), np.int64)
+    contest: Contest, matrices: Matrices, missing_code: int, found: Floats, branches: Ints,
+    wary: bool,
+) -> None:  # fmt: skip
+    """Update `found` for the nodes of `matrices`, and give each of their values its branch.
+
+    If `wary`, each value past `MOST_EXHAUSTIVE` adds the Gini mass that chance alone would save.
+    """
+    most, classes = min(missing_code + 1, len(matrices.codes)), matrices.counts.shape[1]
     groups, sides = np.empty((most, classes), np.int64), np.empty((2, classes), np.int64)
+    group_of, side, order = np.empty((3, most), np.int64)
     room = Room(groups, group_of, side, order, np.empty(most), sides, np.empty((2, classes)))
-    _search(contest, matrices, missing_code, found, branches, room)
+    _search(contest, matrices, missing_code, found, branches, wary, room)
 
 
-@kernel
+@lean_kernel
 def _search(
     contest: Contest, matrices: Matrices, missing_code: int, found: Floats, branches: Ints,
-    room: Room,
+    wary: bool, room: Room,
 ) -> None:  # fmt: skip
+    criterion = contest.criterion
     for index in range(len(matrices.starts) - 1):
         node, start, end = span(matrices, index)
-        if end - start >= 2 and found[node, MASS] > contest.margin[node]:
-            values = end - start - (matrices.codes[end - 1] == missing_code)
-            counts, exact = matrices.counts[start:end], values <= MOST_EXHAUSTIVE
-            _divide(contest, node, counts, exact, found[node], branches[start:end], room)
+        counts, total = matrices.counts[start:end], contest.totals[node]
+        margin = contest.margin[node]
+        size, classes = weight_of(total), 0
+        for count in total:
+            classes += count > 0
+        excess = max(len(counts) - (matrices.codes[end - 1] == missing_code) - MOST_EXHAUSTIVE, 0)
+        chance = 0.0
+        if wary and excess:
+            chance = excess * contest.row * mass(criterion, total) / size / max(classes - 1, 1)
+        bar = found[node, MASS] - chance
+        # The search is far smaller without a least size, and its answer usually meets it anyway.
+        for attempt in range(2 if len(counts) > 1 and bar > margin else 0):
+            groups = room.groups[: _group(counts, not attempt, room)]
+            least = contest.least[node] if attempt else 1.0
+            if excess or (classes == 2 and not attempt):
+                best = _try_prefixes(criterion, groups, total, least, bar, margin, room)
+            else:
+                best = _try_all(criterion, groups, least, bar, margin, room)
+            if best == bar:
+                break
+            left = _assign(counts, room, branches[start:end])
+            if min(left, size - left) >= contest.least[node]:
+                found[node, MASS], found[node, SPREAD] = best + chance, binary_spread(left, size)
+                found[node, TRIED] = len(counts) - 1
+                break
 
 
-@routine
-def _divide(
-    contest: Contest, node: int, counts: Ints, exact: bool, found: Floats, branches: Ints,
-    room: Room,
-) -> None:  # fmt: skip
-    criterion, total, margin = contest.criterion, contest.totals[node], contest.margin[node]
-    size, classes = weight_of(total), 0
-    for count in total:
-        classes += count > 0
-    # The search is far smaller without a least size, and its answer usually meets it anyway.
-    for relaxed in (True, False):
-        groups = room.groups[: _group(counts, relaxed, room)]
-        least = 1.0 if relaxed else contest.least[node]
-        if exact and not (relaxed and classes == 2):
-            best = _try_all(criterion, groups, least, found[MASS], margin, room)
-        else:
-            best = _try_prefixes(criterion, groups, total, least, found[MASS], margin, room)
-        if best == found[MASS]:
-            return
-        left = 0
-        for value in range(len(counts)):
-            branches[value] = room.side[room.group_of[value]] ^ room.side[room.group_of[0]]
-            left += weight_of(counts[value]) * (1 - branches[value])
-        if min(left, size - left) >= contest.least[node]:
-            found[MASS], found[SPREAD] = best, binary_spread(left, size)
-            found[TRIED] = 2.0 ** min(len(counts) - 1, 1000) - 1
-            return
+@step
+def _assign(counts: Ints, room: Room, branches: Ints) -> int:
+    """Give each value its group's side, the first going left, and return the left's weight."""
+    left = 0
+    for value in range(len(counts)):
+        branches[value] = room.side[room.group_of[value]] ^ room.side[room.group_of[0]]
+        left += weight_of(counts[value]) * (1 - branches[value])
+    return left
 
 
 @step

@@ -5,6 +5,7 @@ import numpy as np
 from pilah.arrays import Floats
 
 _SLACK = 1e-3
+_HAIR = 1e-9
 _EXACT_POWERS = 22
 
 
@@ -12,6 +13,13 @@ def midpoints(low: Floats, high: Floats) -> Floats:
     """Halfway, or `low` where halfway would round up to `high`. Never overflows."""
     middle = low / 2 + high / 2
     return np.where((low <= middle) & (middle < high), middle, low)
+
+
+def generous_midpoints(low: Floats, high: Floats) -> Floats:
+    """Midpoints raised by a hair, since (-0.84 - 0.8) / 2 rounds to just below -0.82."""
+    middle = midpoints(low, high)
+    raised = middle + (high / 2 - low / 2) * _HAIR
+    return np.where(raised < high, raised, middle)
 
 
 def readable_midpoints(low: Floats, high: Floats) -> Floats:

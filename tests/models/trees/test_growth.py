@@ -103,6 +103,12 @@ def test_close_and_huge_values_are_told_apart(pair, padding, kind):
     assert predictions(tree_of(data, kind), data) == data["y"]
 
 
+def test_c45_moves_a_threshold_down_to_a_training_value_even_one_at_the_midpoint():
+    x, y = [-0.84] * 9 + [-0.8] * 9 + [-0.83, -0.82] * 15, [0] * 9 + [1] * 9 + [2] * 30
+    tree = tree_of({"part": ["a"] * 18 + ["b"] * 30, "x": x, "y": y}, "c45")
+    assert tree.keys[-1] == -0.82
+
+
 def test_thresholds_have_no_stray_digits():
     assert tree_of({"x": [0.1, 0.2], "y": [0, 1]}, "hunt").keys.tolist() == [0.15]
 

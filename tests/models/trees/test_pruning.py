@@ -52,6 +52,16 @@ def test_default_cart_ranks_fraud_of_half_a_percent():
     assert roc_auc_score(test["y"], tree.shares[leaves(tree, test), 1]) > 0.72
 
 
+@pytest.mark.parametrize("kind", ["cart", "sliq"])
+def test_a_many_valued_column_wins_only_by_more_than_luck(kind):
+    rng = np.random.default_rng(0)
+    x, codes = rng.random(1000), rng.integers(0, 400, (2, 1000))
+    noise, town = [f"n{code}" for code in codes[0]], [f"t{code % 40}" for code in codes[1]]
+    by_x = {"noise": noise, "x": x, "y": rng.random(1000) < np.where(x > 0.5, 0.7, 0.3)}
+    assert tree_of(by_x, kind).used == ("x",)
+    assert tree_of({"noise": noise, "town": town, "y": codes[1] % 2}, kind).used == ("town",)
+
+
 def estimate(labels, z=0.67448975):
     size = len(labels)
     wrong = size - np.bincount(labels).max() if size else 0

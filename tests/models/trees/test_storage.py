@@ -48,6 +48,13 @@ def test_the_tree_is_the_same_on_disk(kind, settings, limit, used, monkeypatch, 
     assert not list((tmp_path / "spill").iterdir())
 
 
+def test_gathering_codes_by_node_changes_nothing(monkeypatch):
+    plain = document(TABLE, "id3", roles={"weight": "w"})
+    monkeypatch.setattr(memory, "_CACHED_ROWS", 10)
+    monkeypatch.setattr(memory, "_SCATTER", 2)
+    assert document(TABLE, "id3", roles={"weight": "w"}) == plain
+
+
 def test_sprint_partitions_its_lists_and_grows_sliqs_tree(monkeypatch):
     levels, advanced = [], places.Partitions.advanced
     monkeypatch.setattr(

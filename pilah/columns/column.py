@@ -1,5 +1,6 @@
 """One column of the spec. It alone says what null, NaN, infinity and an unseen value mean."""
 
+from collections import Counter
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, Self
@@ -88,7 +89,24 @@ class Column(Record):
         """The code of one value, allowing for a lossless change of type."""
         if value in self._codes or value is None:
             return self._codes[value]
-        return self._codes.get(conform(value, self.family), self.unseen_code)
+        code = self._codes.get(conform(value, self.family), self.unseen_code)
+        if code == self.unseen_code and self.family == "text" and not isinstance(value, str):
+            return self._codes_as("boolean" if isinstance(value, bool) else "float").get(
+                value, code
+            )
+        return code
+
+    def _codes_as(self, family: Family) -> dict[Value, int]:
+        """Text values as other tools retype them: `yes` as true, `00501` as 501. Never a guess."""
+        if family not in self._retyped:
+            meanings = [conform(value, family) for value in self.values]
+            uses = Counter(meanings)
+            self._retyped[family] = {m: code for code, m in enumerate(meanings) if uses[m] == 1}
+        return self._retyped[family]
+
+    @cached_property
+    def _retyped(self) -> dict[Family, dict[Value, int]]:
+        return {}
 
     def encode(self, cells: pl.Series) -> Array:
         if self.kind == "continuous":

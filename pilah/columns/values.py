@@ -29,7 +29,9 @@ _TYPES: dict[str, tuple[pl.DataType, Family]] = {
     "Time": (pl.Time(), "time"),
     "Duration": (pl.Duration("us"), "duration"),
 }
-_TRUTHS = {"true": True, "false": False, "1": True, "0": False}
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
+    ("false", "f", "no", "n", "0"), False
+)
 _DENSE_RANGE = 1 << 16
 _CELLS_PER_LOOKUP = 400
 

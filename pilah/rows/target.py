@@ -18,6 +18,7 @@ from pilah.rows.table import Part, Table
 
 Tally = dict[Value | None, int]
 
+_ID_SHARE = 0.9
 _MOST_NUMERIC_CLASSES = 20
 """Numbers with more values than this are a quantity if fractional, or if most rows are alone."""
 
@@ -61,6 +62,16 @@ def learn_target(table: Table, name: str, tallies: Sequence[Tally]) -> Column:
         raise InputError(
             f"The target {name!r} looks continuous: it has {len(counts):,} different numbers. "
             "Pilah predicts classes, so group them into ranges or cast the column to text."
+        )
+    if many and len(counts) > _ID_SHARE * counts.total():
+        raise InputError(
+            f"The target {name!r} looks like an id: nearly every row has its own value. "
+            "Choose the column that holds the class."
+        )
+    if many and table.schema[name].is_numeric():
+        warn(
+            f"The target {name!r} has {len(counts):,} different numbers, and each is a class of "
+            "its own. If it is a quantity, group it into ranges first."
         )
     return target
 

@@ -166,3 +166,22 @@ def test_a_spec_binds_columns_by_name():
     restored = Spec.model_validate_json(spec.model_dump_json())
     batch = restored.encode(pl.DataFrame({"a": [0], "^a$": ["q"], "*": [5]}))
     assert {name: cells.tolist() for name, cells in batch.columns.items()} == {"*": [5], "^a$": [1]}
+
+
+@pytest.mark.parametrize(
+    ("type_", "values", "cells", "codes"),
+    [
+        ("String", ("No", "Yes"), [True, False], [1, 0]),
+        ("Boolean", (False, True), ["yes", "N", "maybe"], [1, 0, 3]),
+        ("String", ("00501", "0870", "00870"), [501, 870], [0, 4]),
+        ("String", ("1", "2.50"), [1.0, 2.5], [0, 1]),
+    ],
+)
+def test_values_that_another_tool_has_retyped_keep_their_codes(type_, values, cells, codes):
+    column = Column(name="x", kind="nominal", type=type_, values=values)
+    assert column.encode(pl.Series(cells)).tolist() == codes
+
+
+def test_text_digits_with_a_dictionary_of_their_own_are_read_as_numbers():
+    cells = pl.Series(["3", "4.5"]).cast(pl.Categorical(pl.Categories.random()))
+    assert Column(name="x", kind="continuous").encode(cells).tolist() == [3, 4.5]

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from pilah.api.cluster import resources_for
-from pilah.api.mistyped import warn_of_text
+from pilah.api.mistyped import warn_of_text, warn_of_twins
 from pilah.arrays import Record
 from pilah.columns import ColumnKind, survey
 from pilah.columns.survey import Verdict
@@ -182,6 +182,7 @@ def _rehearse(
         return {}, {}
     warn_of_leaks(labelled.train)
     spec = labelled.train.spec
+    warn_of_twins(spec.target)
     return dict(zip(spec.classes, spec.target.counts, strict=False)), labelled.verdicts
 
 

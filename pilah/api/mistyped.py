@@ -1,10 +1,12 @@
 """Warnings for columns whose type or spelling is probably an accident of how they were stored."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 import polars as pl
 
 from pilah.columns import Column
+from pilah.columns.names import loose
 from pilah.columns.survey import Verdict
 from pilah.columns.values import nameless
 from pilah.errors import listing
@@ -45,6 +47,15 @@ def warn_of_text(
                 f"Column {name!r} holds dates, such as {cells[0]!r}, but is stored as text, "
                 "which has no order. Cast it in the source."
             )
+
+
+def warn_of_twins(target: Column) -> None:
+    spellings = Counter(map(loose, target.texts))
+    if twins := [text for text in target.texts if spellings[loose(text)] > 1]:
+        warn(
+            f"The classes {listing(twins)} differ only in case or spacing. "
+            "If they are the same, spell them alike."
+        )
 
 
 def warn_of_strangers(table: Source, columns: Iterable[Column]) -> None:

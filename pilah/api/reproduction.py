@@ -39,7 +39,10 @@ def reproduce_run(workspace: Workspace, run: RunRecord, source: str | None = Non
     job = recorded_job(run, source)
     assert run.model
     with collecting(), resources_for(job) as resources:  # The run has its warnings on record.
-        table = training.open_training_table(job.source, job, resources)
+        try:
+            table = training.open_training_table(job.source, job, resources)
+        except InputError as error:
+            raise InputError(f"{error} If the table has moved, give --source.") from error
         fingerprint = table.fingerprint()
         rebuilt = training.fit_table(table, job, resources).to_json()
     stored = workspace.models.find(run.model).path

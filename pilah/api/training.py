@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pilah.api.cluster import resources_for
-from pilah.api.mistyped import warn_of_strangers, warn_of_text
+from pilah.api.mistyped import warn_of_strangers, warn_of_text, warn_of_twins
 from pilah.api.model import Model
 from pilah.columns import Batch, derived
 from pilah.columns.names import loose
@@ -84,6 +84,7 @@ def divide(
     split = job.part(Split).model_copy(update={"test_size": 0} if test else {})
     rows = split_table(table, job.part(Roles), split, resources)
     warn_of_text(table, rows.sample, rows.verdicts)
+    warn_of_twins(rows.train.spec.target)
     if test is None:
         return rows
     for name in rows.train.spec.inputs():

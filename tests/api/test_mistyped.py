@@ -76,3 +76,9 @@ def test_a_respelled_column_draws_a_warning():
     assert "unseen in training, such as 'RED'" in warnings_of(model.predict, shouted)
     assert "unseen in training, such as 'RED'" in warnings_of(pilah.evaluate, model, shouted)
     assert not warnings_of(model.predict, pl.concat([shouted.head(5), frame]))
+
+
+def test_classes_that_differ_only_in_case_draw_a_warning():
+    frame = with_text(["red", "blue"] * 30).with_columns(y=pl.Series(["No", "Yes", "yes"] * 20))
+    assert "'Yes', 'yes' differ only" in warnings_of(pilah.fit, frame, "y", "naive_bayes")
+    assert "'Yes', 'yes' differ only" in str(pilah.inspect(frame, "y"))

@@ -46,15 +46,21 @@ def test_the_time_zone_of_the_machine_changes_nothing(tmp_path):
             "CREATE TABLE t AS SELECT TIMESTAMPTZ '2024-03-30 12:00:00Z' + to_hours(i) AS moment, "
             "i % 3 = 0 OR i > 30 AS y FROM range(48) r(i)"
         )
+    query = "SELECT *, hour(moment) AS hour FROM t"
+    here = pilah.fit(tmp_path / "w.duckdb", "y", "naive_bayes", query=query)
     program = (
-        "import pilah; query = 'SELECT *, hour(moment) AS hour FROM t';"
-        "model = pilah.fit('w.duckdb', 'y', 'naive_bayes', query=query); model.save('m.json');"
-        "print(open('m.json').read(), model.predict('w.duckdb', query=query).rows())"
+        f"import pilah; model = pilah.fit('w.duckdb', 'y', 'naive_bayes', query={query!r});"
+        f"model.save('m.json'); print(model.predict('w.duckdb', query={query!r}).rows())"
     )
-    east, west = (
-        subprocess.check_output(
-            [sys.executable, "-c", program], cwd=tmp_path, env=os.environ | {"TZ": zone}
-        )
-        for zone in ("Asia/Tokyo", "America/New_York")
-    )
-    assert east == west
+    far = os.environ | {"TZ": "Pacific/Chatham"}
+    there = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=far)
+    assert (tmp_path / "m.json").read_bytes() == here.to_json()
+    assert there.decode().strip() == str(here.predict(tmp_path / "w.duckdb", query=query).rows())
+
+
+def test_exports_joined_end_to_end_are_one_table(tmp_path):
+    export = mixed_table(120).write_csv(include_bom=True, quote_style="always")
+    (tmp_path / "both.csv").write_text(export * 2, encoding="utf-8")
+    found = pilah.inspect(tmp_path / "both.csv")
+    assert found.rows == 240
+    assert any("repeat its header" in warning for warning in found.warnings)

@@ -159,7 +159,8 @@ def _cells(
     places = {name: place for place, name in enumerate(layout.names)}
     yield pl.Schema(dict.fromkeys(wanted, pl.String())).to_frame()
     height = 0
-    for frame in _without_footer(map(_without_blanks, frames), layout, request.name):
+    rows = (_without_headers(_without_blanks(frame), layout, request.name) for frame in frames)
+    for frame in _without_footer(rows, layout, request.name):
         _check_fields(frame, layout, height, request.name)
         height += frame.height
         stripped = {name: frame.to_series(places[name]).str.strip_chars() for name in wanted}
@@ -176,6 +177,20 @@ def _without_blanks(frame: pl.DataFrame) -> pl.DataFrame:
         if not (blank := blank & _is_blank(cells)).any():
             return frame
     return frame.filter(~blank)
+
+
+def _without_headers(frame: pl.DataFrame, layout: Layout, table: str) -> pl.DataFrame:
+    """Exports that were joined end to end repeat their header, and its byte-order mark."""
+    named = [(cells, name) for cells, name in zip(frame, layout.names, strict=False) if name]
+    if len(named) < 2:
+        return frame
+    repeats = pl.repeat(True, frame.height, eager=True)
+    for cells, name in reversed(named):
+        same = cells.str.strip_chars(' \t\ufeff"').eq_missing(name)
+        if not (repeats := repeats & same).any():
+            return frame
+    warn(f"Skipped the rows of {table} that repeat its header.")
+    return frame.filter(~repeats)
 
 
 def _without_footer(

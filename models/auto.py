@@ -106,6 +106,7 @@ class Auto(Balance, Search):
         chosen = next(entrant for entrant in finalists if entrant.lag(best) <= 1)
         names = {label: recipe.label for label, recipe in meant.items()}
         where = f"{'a sample of' if sample.height < rows.height else 'the'} {sample.height:,}"
+        where = f"{'all' if best.rows == sample.height else f'{best.rows:,}'} of {where}"
         return meant[chosen.recipe.label], _reasons(chosen, best, entrants, names, where)
 
 
@@ -128,10 +129,14 @@ def _reasons(
         )
     gaps: dict[str, float] = {}
     for entrant in sorted(entrants, key=lambda entrant: entrant.gap(best)):
-        gaps.setdefault(names[entrant.recipe.label], entrant.gap(best))
+        if entrant.blind == best.blind:
+            gaps.setdefault(names[entrant.recipe.label], entrant.gap(best))
     behind = "; ".join(f"{other} {gap:+.2g}" for other, gap in gaps.items() if other != leader)
+    tried = dict.fromkeys(names[entrant.recipe.label] for entrant in entrants)
+    blind = "; ".join(other for other in tried if other not in gaps)
     return [
         f"auto chose {name}: {why}.",
-        f"It validated on {best.rows:,} of {where} training rows."
-        + (f" Behind the best score: {behind}." if behind else ""),
+        f"It validated on {where} training rows."
+        + f" Behind the best score: {behind}." * bool(behind)
+        + f" Passed over for using no column in a fold: {blind}." * bool(blind),
     ]

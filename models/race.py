@@ -69,10 +69,11 @@ def race(recipes: Sequence[Recipe], rows: Rows, judged: Rows) -> list[Entrant]:
     judged = judged.reweighted(tilt)
     entrants = [Entrant(recipe) for recipe in recipes]
     running = entrants
-    for (training, _), (_, validation) in zip(rows.folds(FOLDS), judged.folds(FOLDS), strict=True):
+    folds = zip(rows.folds(FOLDS), judged.folds(FOLDS), strict=True)
+    for number, ((training, _), (_, validation)) in enumerate(folds, 1):
         if not validation.height or np.count_nonzero(training.class_totals) < 2:
             continue
-        progress(f"Comparing {len(running)} models on {validation.height:,} held-out rows")
+        progress(f"Comparing models on fold {number} of {FOLDS}: {len(running)} in the race")
         lap = partial(_lap, training.cached(), validation.load(), tilt)
         refusals = list(rows.resources.workers.map(lap, running))
         if all(refusals):

@@ -70,7 +70,7 @@ def _frequency_lines(likelihood: Frequencies, column: Column) -> Iterator[Line]:
         yield (column.name, names[code], *probabilities[:, code].tolist())
     if hidden := np.count_nonzero(totals) - len(shown):
         rest = np.delete(probabilities, shown, axis=1).sum(axis=1)
-        yield (column.name, f"({hidden:,} rarer values)", *rest.tolist())
+        yield (column.name, f"({hidden:,} rarer)", *rest.tolist())
 
 
 def _word_lines(likelihood: WordCounts) -> Iterator[Line]:

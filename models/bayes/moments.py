@@ -10,7 +10,7 @@ import numpy as np
 
 from pilah.arrays import Array, Floats, Ints
 from pilah.columns import Batch, Column
-from pilah.models.bayes.products import cross
+from pilah.models.products import cross
 from pilah.rows import Rows
 
 Design = Callable[[Batch, Array], Floats]

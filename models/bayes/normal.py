@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pilah.arrays import Floats, Mask
-from pilah.models.bayes.products import transform
+from pilah.models.products import transform
 
 _FARTHEST = 1e100
 _CELLS_AT_ONCE = 1 << 20

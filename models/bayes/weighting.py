@@ -10,7 +10,7 @@ import numpy as np
 
 from pilah.arrays import Array, Floats
 from pilah.models.bayes.likelihoods import Likelihood
-from pilah.models.bayes.products import cross
+from pilah.models.products import cross
 from pilah.rows import Rows
 
 _MOST_COLUMNS = 1_000

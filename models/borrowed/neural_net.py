@@ -11,6 +11,7 @@ from pilah import limits
 from pilah.arrays import Floats, Record, StoredFloats
 from pilah.models.borrowed.base import Borrowed, DesignClassifier, Examples
 from pilah.models.borrowed.design import Design
+from pilah.models.products import transform
 from pilah.notices import progress
 from pilah.rows import Rows
 
@@ -52,9 +53,11 @@ class NeuralNetModel(DesignClassifier):
         return max(layer.biases.size for layer in self.layers)
 
     def score_matrix(self, matrix: Floats) -> Floats:
-        for layer in self.layers[:-1]:
-            matrix = np.maximum(matrix @ layer.weights + layer.biases, 0)
-        return matrix @ self.layers[-1].weights + self.layers[-1].biases
+        units = matrix.T
+        for layer in self.layers:
+            sums = transform(layer.weights.T, units) + layer.biases[:, None]
+            units = np.maximum(sums, 0)
+        return np.asarray(sums.T)
 
     def views(self) -> tuple[object, ...]:
         sizes = [self.design.width, *(layer.biases.size for layer in self.layers)]
@@ -101,7 +104,7 @@ class NeuralNet(Borrowed):
             learning_rate_init=self.learning_rate,
             random_state=np.random.RandomState(self.seed),
         )
-        progress(f"Training the network for {epochs:,} epochs")
+        progress(f"Training the network up to epoch {epochs:,}")
         # Not `fit`, whose only way to run a set number of epochs ends in a warning.
         for _ in range(epochs):
             network.partial_fit(examples.matrix, examples.labels, examples.weights, classes)

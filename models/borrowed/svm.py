@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from pilah.arrays import Floats, Mask, StoredFloats
 from pilah.models.borrowed.base import Borrowed, DesignClassifier, Examples, scikit_learn
 from pilah.models.borrowed.design import Design
+from pilah.models.products import transform
 from pilah.models.views import Exhibit
 from pilah.notices import progress
 from pilah.rows import Rows
@@ -55,12 +56,12 @@ class SvmModel(DesignClassifier):
     def margins(self, matrix: Floats) -> Floats:
         """Shape (rows, machines)."""
         if self.gamma:
-            kernel = matrix @ self.vectors.T
+            kernel = transform(self.vectors, matrix.T).T
             kernel -= np.einsum("ri,ri->r", matrix, matrix)[:, None] / 2
             kernel -= np.einsum("vi,vi->v", self.vectors, self.vectors) / 2
             kernel *= 2 * self.gamma
             matrix = np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
-        return matrix @ self.coefficients.T + self.intercepts
+        return transform(self.coefficients, matrix.T).T + self.intercepts
 
     def score_matrix(self, matrix: Floats) -> Floats:
         odds = self.margins(matrix) * self.sigmoids[:, 0] + self.sigmoids[:, 1]

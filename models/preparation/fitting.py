@@ -82,6 +82,9 @@ def prepare(settings: PreparationSettings, rows: Rows) -> Preparation:
         draft = draft.then(list(scales(draft.rows, draft.named("continuous"))), " (scaled)")
     if not settings.pca:
         return Preparation(features=draft.features)
+    if settings.select and not draft.named("continuous"):
+        warn(f"{settings.select} kept no continuous feature, so pca has none to replace.")
+        return Preparation(features=draft.features)
     taken = {*draft.rows.spec.names, *rows.spec.names}
     names = (unused(f"PC{number}", taken) for number in count(1))
     projection = principal_components(draft.rows, draft.named("continuous"), settings.pca, names)

@@ -44,7 +44,7 @@ class Rules(Balance):
             tree = C45(min_leaf=self.min_leaf, splits=self.splits).fit(sample)
         leaves = sorted(tree.rules().values(), key=lambda leaf: -leaf.counts.sum())[:_MOST_PATHS]
         paths = [leaf.conditions for leaf in leaves if leaf.counts.any()]
-        progress(f"Simplifying {len(paths):,} rules")
+        progress("Simplifying the rules")
         covers = Covers(sample.load(tree.used), classes)
         found = [
             merge(rule) for rule in simplify(paths, covers, self.condition_cost, self.max_rules)

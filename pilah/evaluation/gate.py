@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 from pilah.arrays import Floats, Record
 from pilah.columns import Batch
 from pilah.evaluation.metrics import Evaluation, known_metric
-from pilah.evaluation.statistics import t_test
+from pilah.evaluation.statistics import p_text, t_test
 from pilah.evaluation.tally import scored_blocks
 from pilah.models.fitted import Fitted
 from pilah.models.losses import brier_losses
@@ -80,7 +80,7 @@ def significantly_worse(new: Fitted, new_rows: Rows, live: Fitted, live_rows: Ro
         return None
     return (
         f"Its Brier score is {(live_total + total / _LOSS_STEPS) / rows:.4f}, against the live "
-        f"model's {live_total / rows:.4f} on the same {rows:,} rows (p = {p_value:.2g})."
+        f"model's {live_total / rows:.4f} on the same {rows:,} rows ({p_text(p_value)})."
     )
 
 
@@ -93,7 +93,7 @@ def worse_than_recorded(evaluation: Evaluation, recorded: Mapping[str, Any]) -> 
         return None
     return (
         f"Its Brier score is {evaluation.brier:.4f}, against the {recorded['brier']:.4f} "
-        f"recorded for the live model (p = {p_value:.2g})."
+        f"recorded for the live model ({p_text(p_value)})."
     )
 
 

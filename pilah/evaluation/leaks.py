@@ -8,6 +8,7 @@ import numpy as np
 from pilah.arrays import Array, Mask
 from pilah.columns import Batch, Column
 from pilah.errors import listing
+from pilah.models.bayes.likelihoods import entropy
 from pilah.notices import warn
 from pilah.rows import Rows
 from pilah.rows.hashing import mix
@@ -19,6 +20,8 @@ _LEAST_EVIDENCE = 10
 # Of the label changes that chance would give. One wrong label in 100 gives about 0.04.
 _MOST_CHANGES = 0.03
 _MOST_STRAYS = 0.01
+# Of the label's entropy. To mark one class among many is only to be a good column.
+_LEAST_SETTLED = 0.2
 
 
 def warn_of_leaks(rows: Rows) -> None:
@@ -65,13 +68,15 @@ def _leaks(column: Column, sample: Batch) -> bool:
 
 
 def _marks_a_class(marked: Mask, labels: Array) -> bool:
-    """Whether the marked rows are most of one class, and next to none of any other."""
+    """Whether the marked rows are most of one major class, and next to none of any other."""
     sizes = np.bincount(labels)
     hits = np.bincount(labels[marked], minlength=len(sizes))
     top = hits.argmax()
     strays, others = hits.sum() - hits[top], sizes.sum() - sizes[top]
     enough = min(hits[top], others) >= _LEAST_EVIDENCE and 2 * hits[top] >= sizes[top]
-    return bool(enough and strays <= _MOST_STRAYS * min(others, hits[top]))
+    settled = entropy(np.array([sizes[top], others]) / len(labels))
+    major = settled >= _LEAST_SETTLED * entropy(sizes / len(labels))
+    return bool(enough and major and strays <= _MOST_STRAYS * min(others, hits[top]))
 
 
 def _sorts_the_labels(cells: Array, labels: Array, nominal: bool) -> bool:

@@ -32,6 +32,10 @@ def t_test(difference: float, error: float, degrees: int) -> float:
     return max(0.0, 1 - (2 / pi * (angle + inside) if odd else inside))
 
 
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """The p-values, raised to allow for how many were tried (Holm, 1979)."""
     adjusted, least = list(p_values), 0.0

@@ -111,7 +111,7 @@ def network_diagram(graph: Graph, target: str) -> Diagram:
 def _box(outline: Outline, branch: Branch, depth: int, row: float, opened: bool) -> Box:
     caption = f"{outline.classes[branch.label]}: {outline.evidence(branch)}"
     if branch.children and not opened:
-        caption += f" … {branch.leaves:,} leaves below"
+        caption += f" … {outline.below(branch)}"
     label = None if branch.children else branch.label
     shares = tuple((branch.counts / branch.size).tolist())
     title, detail = outline.test(branch, _VALUES_IN_A_BOX), outline.test(branch)
@@ -133,5 +133,7 @@ def _rules_diagram(fitted: Fitted, rule_list: RuleList, most: float) -> Diagram:
         boxes.append(Box(f"rule {row + 1}", premise, 0, row))
         boxes.append(Box(rule.label, evidence, 1, row, classes.index(rule.label)))
     stars = [phrases.STAR_NOTE] * contents.starred(rules)
-    order = "The first rule that holds decides." + f" {cut:,} more follow." * bool(cut)
+    order = "The first rule that holds decides." + f" The list goes on for {cut:,} more." * bool(
+        cut
+    )
     return Diagram(boxes, arrows, [order, *stars], classes)

@@ -5,7 +5,9 @@ from functools import singledispatch
 from pilah.evaluation import Evaluation
 from pilah.evaluation.gate import LEVEL
 from pilah.evaluation.selection import Leaderboard, Standing
+from pilah.evaluation.statistics import p_text
 from pilah.models.views import Exhibit
+from pilah.report.phrases import counted
 
 Lines = tuple[tuple[str | int, ...], ...]
 
@@ -78,13 +80,15 @@ def summary(result: Evaluation) -> Exhibit:
         "review_rate": "",
         "unreviewed_accuracy": "",
     }
+    if result.positive is not None and result.precision is None and result.recall is not None:
+        notes["recall"] += ", never predicted: try --costs or --threshold"
     values = {metric: getattr(result, metric) for metric in notes}
     rows = tuple(
         (metric_name(metric), metric_text(metric, value), notes[metric])
         for metric, value in values.items()
         if value is not None or Evaluation.model_fields[metric].is_required()
     )
-    return Exhibit(f"Metrics on {result.rows:,} rows", ("metric", "value", "note"), rows)
+    return Exhibit(f"Metrics on {counted(result.rows, 'row')}", ("metric", "value", "note"), rows)
 
 
 def confusion(result: Evaluation) -> Exhibit:
@@ -125,5 +129,4 @@ def _spread(standing: Standing, metric: str) -> str:
 def _verdict(standing: Standing) -> str:
     if standing.p_value is None:
         return "best"
-    p_value = "p < 0.001" if standing.p_value < 0.001 else f"p = {standing.p_value:.3f}"
-    return f"{'worse' if standing.p_value < LEVEL else 'within noise'} ({p_value})"
+    return f"{'worse' if standing.p_value < LEVEL else 'within noise'} ({p_text(standing.p_value)})"

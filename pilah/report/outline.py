@@ -18,7 +18,6 @@ from pilah.models.trees.tree import Tree
 from pilah.report import phrases
 from pilah.report.origins import Origins
 
-
 _ALIKE_GAP = 0.1
 """How far a class's probability may differ between leaves that are shown as one."""
 _ALIKE_PART = 0.5
@@ -111,6 +110,9 @@ class Outline:
         if branch.children or least == most:
             return ""
         return f"{branch.leaves:,} leaves, {least} to {most}"
+
+    def below(self, branch: Branch) -> str:
+        return f"{phrases.counted(branch.leaves, 'leaf', 'leaves')} below"
 
     def notes(self, starred: bool) -> list[str]:
         """What a reader needs in order to follow any row through the display."""

@@ -68,7 +68,7 @@ def tree_text(outline: Outline, max_depth: int | None = None) -> str:
         if not branch.children:
             lines.append(f"{indent}{fork}{test} → {answer}")
         else:
-            hidden = f" … {branch.leaves:,} leaves below" if depth == max_depth else ""
+            hidden = f" … {outline.below(branch)}" if depth == max_depth else ""
             lines.append(f"{indent}{fork}{test}: {answer} [{branch.node}]{hidden}")
     numbered = [_NUMBER_NOTE] * bool(outline.root.children)
     return _with_notes(lines, [*_tree_notes(outline, starred), *numbered])

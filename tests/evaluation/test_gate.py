@@ -1,10 +1,9 @@
-import re
-
 import pytest
 from scipy import stats
 
 from pilah.evaluation import evaluate
 from pilah.evaluation.gate import Gate, significantly_worse, worse_than_recorded
+from pilah.evaluation.statistics import p_text
 from tests.evaluation.support import echoed, noisy
 
 
@@ -57,7 +56,8 @@ def test_the_paired_test_equals_scipys():
     (good, y), (poor, _) = noisy(400, signal=1.2), noisy(400, signal=0.9, seed=1)
     reason = significantly_worse(*echoed(poor, y, 70), *echoed(good, y, 70))
     expected = stats.ttest_rel((poor[:, 1] - y) ** 2, (good[:, 1] - y) ** 2).pvalue
-    assert float(re.search(r"p = (.*)\)", reason)[1]) == pytest.approx(expected, rel=0.05)
+    assert expected > 0.001
+    assert f"({p_text(expected)})" in reason
     assert significantly_worse(*echoed(good, y), *echoed(poor, y)) is None
 
 

@@ -47,3 +47,8 @@ def test_a_rare_class_is_not_lost_in_the_sample(resources):
         {"y": fraud, "noise": rng.random(len(fraud)), "refund": fraud * 5.0, "zero": 0}
     )
     assert "Column 'refund' gives" in warnings_for(frame, resources)
+
+
+def test_marking_one_class_among_many_is_no_leak():
+    frame = pl.DataFrame({"y": np.arange(600) % 19})
+    assert warnings_for(frame.with_columns(stem=pl.when(pl.col("y") > 0).then(1))) == ""

@@ -59,7 +59,9 @@ def test_a_rare_class_is_ranked():
             "y": y,
         }
 
-    assert evaluate(fitted_on(fraud(0), "auto"), rows_of(fraud(1))).roc_auc > 0.8
+    model = fitted_on(fraud(0), "auto")
+    assert evaluate(model, rows_of(fraud(1))).roc_auc > 0.8
+    assert "c45" in model.notes[1].partition("Passed over for using no column")[2]
 
 
 @pytest.mark.parametrize("labels", ["ab", "aab", "aaaaaaaaab", "ababababab", "abcdefghij"])

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.parametrize("kind", KINDS)
 
 TRAIN = mixed_table(600, classes=3, nulls=0.05).with_row_index("id")
 NEW = mixed_table(300, classes=3, seed=1, nulls=0.05)
+BRISK = {"neural_net": {"epochs": 30, "learning_rate": 0.01}}
 
 
 class Shipped:
@@ -36,14 +37,18 @@ class Shipped:
             yield pickle.loads(cloudpickle.dumps(task(argument)))
 
 
+def recipe(kind):
+    return Recipe(kind=kind, settings=BRISK.get(kind, {}))
+
+
 def train(kind, data=TRAIN, **options):
-    return fit(Recipe(kind=kind), rows_of(data, key=("id",), **options))
+    return fit(recipe(kind), rows_of(data, key=("id",), **options))
 
 
 def train_despite_warnings(kind, rows):
     """For rows so poor that a kind may rightly say so."""
     with collecting():
-        return fit(Recipe(kind=kind), rows)
+        return fit(recipe(kind), rows)
 
 
 trained = cache(train)
@@ -118,7 +123,7 @@ def test_input_is_not_changed(kind):
     batch = rows.load().take(np.arange(len(data)))
     arrays = [batch.labels, batch.draws, *batch.columns.values()]
     before = [array.tobytes() for array in arrays]
-    fit(Recipe(kind=kind), Rows.of(rows.spec, [batch], rows.resources)).score(batch)
+    fit(recipe(kind), Rows.of(rows.spec, [batch], rows.resources)).score(batch)
     assert [array.tobytes() for array in arrays] == before
     assert_frame_equal(data, mixed_table(600, classes=3, nulls=0.05).with_row_index("id"))
 

@@ -142,6 +142,12 @@ def test_components_are_limited_to_the_rank_and_need_numbers():
         prepared(table, {"ignore": ("a", "b")}, pca=1)
 
 
+def test_components_are_skipped_when_selection_leaves_no_numbers():
+    table = {"a": [1, 2, 2, 1] * 10, "c": list("xy") * 20, "y": list("ab") * 20}
+    with pytest.warns(PilahWarning, match="pca has none"):
+        assert list(prepared(table, pca=1, select="chi_square")) == ["c"]
+
+
 def test_each_fold_learns_from_its_own_rows():
     for training, _ in rows_of(mixed_table()).folds(3):
         preparation, _ = PreparationSettings(scale="standard").fit(training)

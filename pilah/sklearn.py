@@ -66,6 +66,10 @@ class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """One row for each of X's, and one column for each of `classes_`."""
         return np.ascontiguousarray(self._score(X).posteriors[self._order].T)
 
+    def predict_log_proba(self, X: Any) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
     def predict(self, X: Any) -> Array:
         probabilities = self.predict_proba(X)
         return np.asarray(self.classes_[probabilities.argmax(axis=1)])

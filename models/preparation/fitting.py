@@ -79,15 +79,18 @@ def prepare(settings: PreparationSettings, rows: Rows) -> Preparation:
         draft = replace(draft, features=tuple(f for f in draft.features if f.name in chosen))
     if settings.scale:
         scales = _standard_scales if settings.scale == "standard" else _range_scales
-        draft = draft.then(list(scales(draft.rows, draft.named("continuous"))), " (scaled)")
+        # An hour or a year has no source column in whose units it could be shown.
+        parts = {f.name for f in draft.features if f.is_date_part}
+        names = [name for name in draft.named("continuous") if name not in parts]
+        draft = draft.then(list(scales(draft.rows, names)), " (scaled)")
     if not settings.pca:
         return Preparation(features=draft.features)
     if settings.select and not draft.named("continuous"):
         warn(f"{settings.select} kept no continuous feature, so pca has none to replace.")
         return Preparation(features=draft.features)
     taken = {*draft.rows.spec.names, *rows.spec.names}
-    names = (unused(f"PC{number}", taken) for number in count(1))
-    projection = principal_components(draft.rows, draft.named("continuous"), settings.pca, names)
+    titles = (unused(f"PC{number}", taken) for number in count(1))
+    projection = principal_components(draft.rows, draft.named("continuous"), settings.pca, titles)
     return Preparation(features=draft.features, projection=projection)
 
 

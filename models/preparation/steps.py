@@ -189,6 +189,10 @@ class Feature(Record):
             raise ValueError(f"feature {self.name!r} renames a column without changing it")
         return self
 
+    @property
+    def is_date_part(self) -> bool:
+        return any(isinstance(step, DatePart) for step in self.steps)
+
     def then(self, step: Step, name: str | None = None) -> "Feature":
         return Feature(name=name or self.name, source=self.source, steps=(*self.steps, step))
 

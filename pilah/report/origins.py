@@ -6,7 +6,7 @@ from pilah.arrays import Array, Floats
 from pilah.columns import Column, Spec
 from pilah.models.conditions import Among, Condition, Range
 from pilah.models.fitted import Fitted, Scored
-from pilah.models.preparation.steps import DatePart, Feature
+from pilah.models.preparation.steps import Feature
 
 
 class Origins:
@@ -15,7 +15,7 @@ class Origins:
     def __init__(self, fitted: Fitted) -> None:
         prepared = fitted.classifier.spec
         features = map(fitted.preparation.feature, prepared.names)
-        self._altered = {f.name: f for f in features if f.steps and not _is_new(f)}
+        self._altered = {f.name: f for f in features if f.steps and not f.is_date_part}
         self.columns: dict[str, Column] = {column.name: column for column in prepared.columns}
         """The column to speak of, by the name of the feature."""
         self.columns |= {name: fitted.spec[f.source] for name, f in self._altered.items()}
@@ -44,10 +44,6 @@ class Origins:
         low, high = _source_cuts(feature, np.array([condition.low, condition.high])).tolist()
         missing = condition.holds(feature.apply(np.array([np.nan])))
         return Range(feature.source, low, high, bool(missing[0]))
-
-
-def _is_new(feature: Feature) -> bool:
-    return any(isinstance(step, DatePart) for step in feature.steps)
 
 
 def _source_cuts(feature: Feature, cuts: Floats) -> Floats:

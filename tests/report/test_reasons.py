@@ -123,6 +123,13 @@ def test_evidence_quotes_dates_and_unscaled_numbers():
     assert "x = 1.5 (" in first
 
 
+def test_a_date_part_is_never_quoted_scaled():
+    data = {"at": [date(2024, month, day) for month in (1, 2, 3) for day in (2, 3, 27, 28)]}
+    prepare = {"date_parts": True, "scale": "range"}
+    fitted = model(data | {"y": list("aabb") * 3}, "hunt", prepare=prepare)
+    assert reasons(fitted, data)[0] == "at (day) <= 15"
+
+
 def test_evidence_quotes_the_telling_word():
     [reason] = reasons(scorable("words")[1], {"note": ["Refund the order, REFUND it"]})
     assert reason.startswith('for angry over fine: note has "refund"')

@@ -52,7 +52,8 @@ def plan_batch(
     source = open_source(
         model, data, job.part(Reading), resources, copied, others if key_names else None
     )
-    if output.is_part_of(source):
+    # A query may consult the output that it adds to, say to leave out the keys already there.
+    if output.is_part_of(source) or (job.mode == "replace" and output.feeds(source, job.query)):
         raise InputError(
             f"The output {output.name} is, or falls inside, the source {source.name}. "
             "Choose another output."
@@ -64,10 +65,12 @@ def plan_batch(
     bare = Scorer(fitted, watched, reads, {}, {}, job.extras, job.explain, False, stamps, 0)
     kept = [*key, *map(source.find, job.keep), *(() if key else source.schema)]
     carried = _aliases(kept, [*bare.no_rows(source.schema).columns, INPUT_HASH])
-    keyed = {name: carried[name] for name in key}
     output.check(job.mode, pl.Schema({name: source.schema[name] for name in carried}))
 
     contents = output.contents()
+    if contents.ledger and job.mode != "replace":
+        carried = _respelt(carried, key, contents.ledger[-1].key)
+    keyed = {name: carried[name] for name in key}
     entry = Entry(
         batch="",
         run_id=run.id,
@@ -164,3 +167,9 @@ def _aliases(names: Iterable[str], reserved: Collection[str]) -> dict[str, str]:
                 aliases[name] = f"source_{aliases[name]}"
             taken.add(aliases[name].lower())
     return aliases
+
+
+def _respelt(aliases: dict[str, str], key: Sequence[str], stored: Sequence[str]) -> dict[str, str]:
+    """The key keeps the output's spelling when a source has `ID` for what was `id`."""
+    spellings = {loose(name): name for name in stored if name not in aliases.values()}
+    return aliases | {name: spellings.pop(loose(aliases[name]), aliases[name]) for name in key}

@@ -18,6 +18,9 @@ def open_output(text: str, resources: Resources) -> Output:
     """The output that the text names. Nothing is read or written yet."""
     location = parse_location(text)
     path = location.path
+    folders = Path(f"{path}x").parents  # With the path itself, if it ends in a slash.
+    if blocked := next((folder for folder in folders if folder.is_file()), None):
+        raise InputError(f"{blocked} is a file, so it cannot hold {text}. Choose another output.")
     if location.format == "duckdb":
         from pilah.tables.outputs.warehouse import DuckDbTable
 

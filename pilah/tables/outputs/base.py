@@ -46,6 +46,10 @@ class Output(ABC):
             return True
         return _covers(other.split("/"), self._future_file(own).split("/"))
 
+    def feeds(self, source: Source, query: str | None) -> bool:
+        """Whether the source is a query or view over this output, among other tables perhaps."""
+        return False
+
     def _future_file(self, path: str) -> str:
         return path
 

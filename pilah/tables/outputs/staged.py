@@ -16,6 +16,7 @@ from pilah.errors import InputError
 from pilah.resources import Resources
 from pilah.rows.table import pick
 from pilah.tables.filesystem import resolve
+from pilah.tables.frames import no_rows
 from pilah.tables.outputs.ledger import Entry
 
 _FOOTER_KEY = "pilah"
@@ -85,7 +86,7 @@ def read_frames(
     for path in paths:
         filesystem, inner = resolve(str(path))
         with pq.ParquetFile(inner, filesystem=filesystem, pre_buffer=False) as file:
-            empty = pl.DataFrame(file.schema_arrow.empty_table())
+            empty = pl.DataFrame(no_rows(file.schema_arrow))
             columns = list(names or empty.columns)
             batches = file.iter_batches(resources.rows_per_part(len(columns)), columns=columns)
             yield from (

@@ -1,10 +1,12 @@
 """A DuckDB table as an output. Its rows and its ledger change in one transaction."""
 
+import json
 import os
 import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import polars as pl
@@ -13,6 +15,7 @@ from duckdb import DuckDBPyConnection
 from pilah.errors import InputError, PilahError
 from pilah.resources import Resources
 from pilah.tables.database import connect, quote_name, quote_text, reason
+from pilah.tables.frames import no_rows
 from pilah.tables.location import Location
 from pilah.tables.outputs.base import Output, absolute
 from pilah.tables.outputs.keys import limit_memory, same_key, scan
@@ -33,10 +36,17 @@ class DuckDbTable(Output):
         self._id = f"{self._schema}.{self._table}".lower()
 
     def is_part_of(self, source: Source) -> bool:
-        other = source.location
-        if other is None or absolute(other.path) != absolute(self.location.path):
+        return self._beside(source) == self._id
+
+    def feeds(self, source: Source, query: str | None) -> bool:
+        if (name := self._beside(source)) is None:
             return False
-        return ".".join(_names(other)).lower() == self._id
+        query = query or f"FROM {'.'.join(map(quote_name, name.split('.', 1)))}"
+        # A plan names the tables that are scanned, whatever views and aliases stand between.
+        with connect(self._file, read_only=True) as connection, suppress(duckdb.Error):
+            ((_, plan),) = connection.sql(f"EXPLAIN (FORMAT json) {query}").fetchall()
+            return any(name.endswith(f".{self._id}") for name in _scanned(json.loads(plan)))
+        return False
 
     def contents(self) -> Contents:
         if not self._file.exists():
@@ -49,7 +59,7 @@ class DuckDbTable(Output):
             query = f"SELECT {', '.join(map(quote_name, key))} FROM {self._target(connection)}"
             rows = self.resources.rows_per_part(len(key))
             with connection.sql(query).to_arrow_reader(rows) as reader:
-                yield pl.DataFrame(reader.schema.empty_table())
+                yield pl.DataFrame(no_rows(reader.schema))
                 yield from map(pl.DataFrame, reader)
 
     def commit(self, write: Write, staged: Sequence[Path]) -> bool:
@@ -73,6 +83,13 @@ class DuckDbTable(Output):
                     f"Cannot write {self.name}, which is as it was. {reason(error)}"
                 ) from error
         return True
+
+    def _beside(self, source: Source) -> str | None:
+        """The source's schema and table, if it is in the same file."""
+        other = source.location
+        if other is None or absolute(other.path) != absolute(self.location.path):
+            return None
+        return ".".join(_names(other)).lower()
 
     def _create_file(self) -> None:
         """A database that is killed while writing its header never opens, so it is made aside."""
@@ -141,6 +158,13 @@ class DuckDbTable(Output):
 def _names(location: Location) -> tuple[str, str]:
     schema, dot, table = (location.table or "").replace('"', "").rpartition(".")
     return schema if dot else "main", table
+
+
+def _scanned(steps: list[dict[str, Any]]) -> Iterator[str]:
+    while steps:
+        step = steps.pop()
+        steps += step["children"]
+        yield step["extra_info"].get("Table", "").replace('"', "").lower()
 
 
 def _rows(staged: Sequence[Path], schema: pl.Schema) -> str:

@@ -120,6 +120,13 @@ def test_bad_keys_stop_before_any_write(keys, message):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.parametrize("output", LEDGERED)
+def test_a_key_that_is_spelt_anew_still_matches(output):
+    pilah.score(model(), unlabelled([1, 2]), output=output)
+    pilah.score(model(), unlabelled([2, 3]).rename({"id": "ID"}), output=output, mode="upsert")
+    assert ids(output) == [1, 2, 3]
+
+
 def test_a_key_of_several_columns():
     new = unlabelled([1, 1, 2]).with_columns(month=pl.Series(["jan", "feb", "jan"]))
     options = {"output": "w.duckdb::s", "key": ["id", "month"], "mode": "upsert"}
@@ -178,6 +185,42 @@ def test_an_output_inside_the_source_is_refused(source, output):
         store(unlabelled([1]), location)
     with pytest.raises(InputError, match="falls inside"):
         pilah.score(model(), source, output=output, force=True)
+
+
+@pytest.mark.parametrize(
+    ("source", "query"),
+    [("w.duckdb::recent", None), ("w.duckdb", "SELECT n.* FROM New n WHERE amount > 50;")],
+)
+def test_a_table_read_through_a_view_or_query_is_not_replaced(source, query):
+    store(unlabelled([1, 2]), "w.duckdb::new")
+    with duckdb.connect("w.duckdb") as connection:
+        connection.execute("CREATE VIEW recent AS FROM new WHERE id > 1")
+    with pytest.raises(InputError, match="falls inside"):
+        pilah.score(model(), source, query=query, output="w.duckdb::new", force=True)
+    assert_frame_equal(read("w.duckdb::new"), unlabelled([1, 2]))
+
+
+def test_a_query_may_consult_the_output_that_it_adds_to():
+    pilah.score(model(), unlabelled([1]), output="w.duckdb::s")
+    store(unlabelled([1, 2]), "w.duckdb::new")
+    query = "FROM new ANTI JOIN s USING (id)"
+    pilah.score(model(), "w.duckdb", query=query, output="w.duckdb::s", mode="append")
+    assert ids("w.duckdb::s") == [1, 2]
+
+
+def test_a_file_in_place_of_the_folder_is_named():
+    Path("out").touch()
+    for output in ("out/", "out/s.csv", "out/w.duckdb::s"):
+        with pytest.raises(InputError, match="out is a file"):
+            pilah.score(model(), unlabelled([1]), output=output)
+
+
+def test_a_key_and_watermark_with_categories_of_their_own():
+    coded = pl.Categorical(pl.Categories("own"))
+    days = pl.Series(["2026-01-02", "2026-01-01"], dtype=coded)
+    new = unlabelled([1, 2]).with_columns(id=pl.Series(["b", "a"], dtype=coded), day=days)
+    pilah.score(model(), new, output="s.parquet", mode="append", watermark="day")
+    assert read("s.parquet")["id"].to_list() == ["b", "a"]
 
 
 def test_an_output_beside_the_source_works():

@@ -6,6 +6,7 @@ train:
   target: arrival
   name: flights-demo
   key: flight_id
+  ignore: destination  # Long lists of airports are hard to read; miles stands in for it.
   model: cart
   positive: late
   min_accuracy: 0.8  # Always answering on_time gets 75% right.

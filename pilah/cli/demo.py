@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _FOLDER = Path("pilah-demo")
 _FILES = ("flights.yaml", "flights.parquet", "departures.parquet")
-_TOP_LEVELS = 3
+_TOP_LEVELS = 4
 
 _OPENING = f"""\
 At take-off, will this flight arrive 15 or more minutes late?

@@ -89,7 +89,8 @@ def test_a_kill_leaves_each_output_old_or_new_and_a_rerun_finishes(seed, monkeyp
         time.sleep(rng.uniform(0, 0.05))
         child.kill()
         finished = Counter(map(int, [*lines, *child.stdout]))
-        assert child.stderr.read() == b""
+        errors = child.stderr.read().decode()
+    assert not errors, errors
     assert child.returncode == -9
 
     for job, (output, mode) in enumerate(JOBS):

@@ -7,13 +7,12 @@ from typing import TypeVar
 import numpy as np
 
 from pilah.arrays import Array, Ints, Mask
-from pilah.models.counting import count_codes
 from pilah.models.trees import lists
 from pilah.models.trees.attributes import LABELS, WEIGHTS, Attribute, Layout
+from pilah.models.trees.coded import CodedColumns
 from pilah.models.trees.criteria import MASS
 from pilah.models.trees.draft import Draft
 from pilah.models.trees.lists import UNWEIGHTED, Move, Segments
-from pilah.models.trees.matrices import Cells, counted_cells, row_groups
 from pilah.models.trees.search import Block, Finding, Search
 from pilah.models.trees.splitting import send_rows
 from pilah.resources import Threads
@@ -21,13 +20,9 @@ from pilah.resources import Threads
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-GROUP_BY_ROWS = 300_000
-"""Levels whose nodes average this many rows are counted by group-bys. So is the root."""
-
 _CELLS_WORTH_THREADS = 30_000
-_CACHED_ROWS = 50_000
-_SCATTER = 24
-"""Codes are gathered anew once nodes are this many times smaller than when they last were."""
+_ROWS = "rows"
+"""The list that has the rows in their own order."""
 
 
 class MemoryStorage:
@@ -44,38 +39,38 @@ class MemoryStorage:
             return move.apply(together) if move else together
 
         def load(attribute: Attribute) -> None:
-            cells = self._arrays[attribute.key] = joined(attribute.key)
+            cells = joined(attribute.key)
             if attribute.shape == "sorted":
+                self._values[attribute.key] = cells
                 self._lists[attribute.key] = grouped(lists.attribute_list(cells, labels))
+            else:
+                codes[attribute.key] = cells
 
-        self._layout, self._at_root, self._in_row_order = layout, roots is None, True
+        self._layout, self._at_root = layout, roots is None
         self._weights = joined(WEIGHTS) if WEIGHTS in pieces[0] else UNWEIGHTED
-        labels, move = joined(LABELS), None
+        labels, move, codes = joined(LABELS), None, dict[str, Array]()
         if roots is not None:
             sizes = np.bincount(roots)
             move = Move(roots, np.zeros(1, np.int64), sizes, sizes > 0)
-        self._height, self._rows = len(labels), grouped(lists.row_list(labels))
-        self._arrays: dict[str, Array] = {}
-        self._lists: dict[str, Segments] = {}
+        self._lists = {_ROWS: grouped(lists.row_list(labels))}
+        self._values: dict[str, Array] = {}
         self._branch = np.zeros(len(labels), np.uint8)
-        self._spares: list[Ints] = []
-        self._coded = [attribute for attribute in layout.attributes if attribute.shape != "sorted"]
-        self._gathered_from: float = self._height if self._height > _CACHED_ROWS else 0
+        self._spares = [np.empty(0, np.int64) for _ in range(Threads().count)]
         self._each(load, layout.attributes)
+        self._coded = CodedColumns([a for a in layout.attributes if a.key in codes], codes)
 
     def search(self, search: Search) -> list[Finding]:
-        attributes, counted = self._layout.attributes, self._counted(len(search.totals))
+        attributes, classes = self._layout.attributes, self._layout.classes
+        cells = self._coded.cells(self._lists[_ROWS], self._weights, classes, self._at_root)
 
         def search_in_turn(share: Sequence[Attribute]) -> dict[int, Finding]:
             bar, findings = search.no_bar(), {}
             for attribute in share:
-                cells = self._arrays[attribute.key]
-                if attribute.shape == "sorted":
-                    block = Block(self._lists[attribute.key], cells, self._weights)
-                    finding = search.sorted(attribute, [block], bar)
+                if (key := attribute.key) in cells:
+                    finding = search.coded(attribute, cells[key], bar)
                 else:
-                    rows = Cells(self._rows, cells, self._weights)
-                    finding = search.coded(attribute, counted.get(attribute.key, rows), bar)
+                    block = Block(self._lists[key], self._values[key], self._weights)
+                    finding = search.sorted(attribute, [block], bar)
                 findings[attribute.place] = finding
                 bar = finding.found[:, MASS] if search.lowest_wins else bar
             return findings
@@ -86,10 +81,10 @@ class MemoryStorage:
 
     def split(self, splits: Draft) -> Ints:
         if splits.fanout.max() > np.iinfo(self._branch.dtype).max:
-            self._branch = np.zeros(self._height, np.int32)
+            self._branch = np.zeros(len(self._branch), np.int32)
 
         def send(nodes: Sequence[int]) -> Ints:
-            held = self._rows, self._arrays, self._weights, self._branch
+            held = self._lists[_ROWS], self._values | self._coded.codes, self._weights, self._branch
             return send_rows(splits, self._layout, *held, np.array(nodes))
 
         shares = self._shares(np.flatnonzero(splits.column >= 0).tolist())
@@ -103,65 +98,18 @@ class MemoryStorage:
     def advance(self, children: Mask) -> None:
         move = Move(self._branch, self._first_child, self._sizes, children)
 
-        def moved(segments: Segments) -> Segments:
-            try:
-                out = self._spares.pop()
-            except IndexError:
-                out = None
-            result = move.apply(segments, out)
-            self._spares.append(segments.entries)
-            return result
-
         def advance(key: str) -> None:
-            if key in self._lists:
-                self._lists[key] = moved(self._lists[key])
-            else:
-                self._rows = moved(self._rows)
+            # Each list moves into the array that an earlier one left, so little is allocated.
+            before = self._lists[key]
+            self._lists[key] = move.apply(before, self._spares.pop())
+            self._spares.append(before.entries)
 
-        self._each(advance, [LABELS, *self._lists])
+        self._each(advance, list(self._lists))
         self._at_root = False
-        if self._coded and self._gathered_from > _SCATTER * self._node_rows and not self._grouped:
-            self._gather_codes()
-
-    @property
-    def _node_rows(self) -> float:
-        return float(self._rows.starts[-1] / (len(self._rows.starts) - 1))
-
-    @property
-    def _grouped(self) -> bool:
-        """Whether this level is counted by group-bys."""
-        return self._in_row_order and (self._at_root or self._node_rows >= GROUP_BY_ROWS)
-
-    def _gather_codes(self) -> None:
-        """Store the codes node by node, so that reading one node's stays within the cache."""
-        entries = self._rows.entries[: self._rows.starts[-1]]
-        stored = entries >> lists.RANK_SHIFT
-
-        def gather(attribute: Attribute) -> None:
-            self._arrays[attribute.key] = self._arrays[attribute.key].take(stored)
-
-        self._each(gather, self._coded)
-        entries += (np.arange(len(entries)) - stored) << lists.RANK_SHIFT
-        self._in_row_order = False
-        self._gathered_from = self._node_rows if self._node_rows > _CACHED_ROWS else 0
-
-    def _counted(self, nodes: int) -> dict[str, Cells]:
-        """The coded attributes' cells as group-bys count them, if this level calls for it."""
-        coded = self._coded
-        if not coded or not self._grouped:
-            return {}
-        classes, columns = self._layout.classes, [self._arrays[a.key] for a in coded]
-        groups = row_groups(self._rows, classes, len(columns[0]))
-        widths = [attribute.width for attribute in coded]
-        tables = count_codes(groups, (nodes + 1) * classes, columns, widths, self._weights)
-        return {
-            attribute.key: counted_cells(table, nodes, classes, attribute.width)
-            for attribute, table in zip(coded, tables, strict=True)
-        }
 
     @property
     def _threads(self) -> int:
-        cells = self._rows.starts[-1] * len(self._layout.attributes)
+        cells = self._lists[_ROWS].starts[-1] * len(self._layout.attributes)
         return Threads().count if cells > _CELLS_WORTH_THREADS else 1
 
     def _shares(self, items: Sequence[Item]) -> list[Sequence[Item]]:

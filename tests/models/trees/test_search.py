@@ -27,14 +27,15 @@ def brute_force(criterion, sides, labels, weights, min_leaf):
 def stump_impurity(criterion, cells, labels, weights, min_leaf, **roles):
     data = pl.DataFrame({"x": cells, "w": weights, "y": labels})
     settings = {"criterion": criterion, "min_leaf": min_leaf, "max_depth": 1, "prune": "none"}
-    tree = tree_of(data, roles={"weight": "w", **roles}, **settings)
+    roles |= {"weight": "w"} if weights.max() > 1 else {"ignore": ["w"]}
+    tree = tree_of(data, roles=roles, **settings)
     reached = leaves(tree, data)
     assert np.array_equal(np.bincount(reached, weights)[1:], tree.sizes[1:])
     return mean_impurity(criterion, tree.counts[tree.column < 0])
 
 
 def random_labels(rng, signal):
-    classes = rng.integers(2, 6)
+    classes = rng.choice([2, 2, 3, 5])
     noise = rng.random(len(signal)) < rng.choice([0.05, 0.5, 1.0])
     labels = np.where(noise, rng.integers(0, classes, len(signal)), signal % classes)
     labels[:2] = 0, 1
@@ -43,7 +44,7 @@ def random_labels(rng, signal):
     )
 
 
-@pytest.mark.parametrize(("criterion", "seed"), list(product(CRITERIA, range(20))))
+@pytest.mark.parametrize(("criterion", "seed"), list(product(CRITERIA, range(40))))
 def test_threshold_is_the_best_there_is(criterion, seed):
     rng = np.random.default_rng(seed)
     x = rng.integers(0, rng.choice([6, 100, 10_000]), rng.integers(30, 500))

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from pilah.errors import PilahError
-from pilah.models.trees import disk, memory, places
+from pilah.models.trees import coded, disk, memory, places
 from pilah.resources import Resources, Scratch
 from pilah.resources.spill import Spill
 from tests.models.trees.cases import awkward_table, document
@@ -29,7 +29,7 @@ CASES = [
 def test_group_bys_and_the_kernel_count_alike(kind, settings, monkeypatch):
     trees = []
     for switch_over in (0, 10**9):
-        monkeypatch.setattr(memory, "GROUP_BY_ROWS", switch_over)
+        monkeypatch.setattr(coded, "GROUP_BY_ROWS", switch_over)
         trees.append(document(TABLE, kind, roles={"weight": "w"}, **settings))
     assert trees[0] == trees[1]
     assert len(trees[0]["column"]) > 5
@@ -50,8 +50,8 @@ def test_the_tree_is_the_same_on_disk(kind, settings, limit, used, monkeypatch, 
 
 def test_gathering_codes_by_node_changes_nothing(monkeypatch):
     plain = document(TABLE, "id3", roles={"weight": "w"})
-    monkeypatch.setattr(memory, "_CACHED_ROWS", 10)
-    monkeypatch.setattr(memory, "_SCATTER", 2)
+    monkeypatch.setattr(coded, "_CACHED_ROWS", 10)
+    monkeypatch.setattr(coded, "_SCATTER", 2)
     assert document(TABLE, "id3", roles={"weight": "w"}) == plain
 
 

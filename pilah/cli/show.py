@@ -37,7 +37,7 @@ def show(
         int | None, typer.Option(min=0, metavar="N", help="Cut a tree off below this depth.")
     ] = None,
     every_leaf: Annotated[
-        bool, typer.Option("--every-leaf", help="Do not merge leaves that give the same class.")
+        bool, typer.Option("--every-leaf", help="Do not merge leaves that say much the same.")
     ] = False,
     workspace: WorkspacePath = None,
 ) -> Outcome:

@@ -10,7 +10,7 @@ from pilah.arrays import Array, Ints
 
 _KEYS_PER_GROUP_BY = 8_000
 """Up to here a group-by costs much the same per row, so narrow columns share one."""
-_CELLS_AT_ONCE = 1 << 22
+_GROUP_BYS_AT_ONCE = 16
 
 
 class Counts(NamedTuple):
@@ -24,11 +24,14 @@ class Counts(NamedTuple):
         return _counts(weigh_groups({"key": keys}, weights).collect())
 
 
-def weigh_groups(keys: Mapping[str, Array | pl.Series], weights: Array | None) -> pl.LazyFrame:
-    """A group-by that gives the `weight` of each combination of keys."""
+def weigh_groups(
+    cells: Mapping[str, Array | pl.Series], weights: Array | None, by: pl.Expr | None = None
+) -> pl.LazyFrame:
+    """A group-by that gives the `weight` of each combination of cells, or each value of `by`."""
+    keys = list(cells) if by is None else by
     if weights is None or not len(weights):
-        return pl.LazyFrame(keys).group_by(*keys).agg(weight=pl.len().cast(pl.Int64))
-    return pl.LazyFrame({**keys, "weight": weights}).group_by(*keys).agg(pl.sum("weight"))
+        return pl.LazyFrame(cells).group_by(keys).agg(weight=pl.len().cast(pl.Int64))
+    return pl.LazyFrame({**cells, "weight": weights}).group_by(keys).agg(pl.sum("weight"))
 
 
 def count_codes(
@@ -39,19 +42,18 @@ def count_codes(
     weights: Array | None,
 ) -> list[Counts]:
     """For each column of codes below its width, the weight of every group at every code."""
-    dtype = np.uint32 if group_count * max(widths, default=1) < 2**32 else np.uint64
+    dtype = pl.UInt32 if group_count * max(widths, default=1) < 2**32 else pl.UInt64
 
     def query(pack: Sequence[int]) -> pl.LazyFrame:
-        key: Array = groups.astype(dtype)
+        key = pl.col("group").cast(dtype)
         for index in pack:
-            key *= widths[index]
-            np.add(key, columns[index], out=key, casting="unsafe")
-        return weigh_groups({"key": key}, weights)
+            key = key * widths[index] + pl.col(str(index))
+        cells = {"group": groups, **{str(index): columns[index] for index in pack}}
+        return weigh_groups(cells, weights, by=key.alias("key"))
 
     packs, counted = _pack(widths, _KEYS_PER_GROUP_BY // group_count), dict[int, Counts]()
-    at_once = max(_CELLS_AT_ONCE // max(len(groups), 1), 1)
-    for start in range(0, len(packs), at_once):
-        some = packs[start : start + at_once]
+    for start in range(0, len(packs), _GROUP_BYS_AT_ONCE):
+        some = packs[start : start + _GROUP_BYS_AT_ONCE]
         answers = pl.collect_all(map(query, some), engine="streaming")
         for pack, joint in zip(some, map(_counts, answers), strict=True):
             group, *codes = np.unravel_index(joint.keys, (group_count, *(widths[i] for i in pack)))

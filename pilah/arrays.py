@@ -4,6 +4,10 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
+
+# numpy loads these on first use, and recurses without end if two threads get there together.
+import numpy.ma
+import numpy.random
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 

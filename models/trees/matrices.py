@@ -92,15 +92,17 @@ def _tally(
     while node + 1 < len(segments.starts) and size + len(dense) <= len(out.codes):
         entries = segments.entries[segments.starts[node] : segments.starts[node + 1]]
         # Noting the codes as they come pays only where most of the table stays empty.
-        sparse = len(entries) < dense.size
-        for place in range(len(entries)):
-            entry = entries[place]
-            code = codes[np.uint64(entry >> RANK_SHIFT)]
-            dense[code, np.uint64(label_of(entry))] += weight_at(weights, entry)
-            if sparse:
+        if len(entries) < dense.size:
+            for place in range(len(entries)):
+                code = _count(entries[place], codes, weight_at(weights, entries[place]), dense)
                 seen[np.uint64(code >> 6)] |= 1 << (code & 63)
-        for code in range(0 if sparse else len(dense)):
-            seen[code >> 6] |= (weight_of(dense[code]) > 0) << (code & 63)
+        else:
+            for place in range(len(entries) if len(weights) else 0):
+                _count(entries[place], codes, weight_at(weights, entries[place]), dense)
+            for place in range(0 if len(weights) else len(entries)):
+                _count(entries[place], codes, 1, dense)
+            for code in range(len(dense)):
+                seen[code >> 6] |= (weight_of(dense[code]) > 0) << (code & 63)
         for word in range(len(seen)):
             while seen[word]:
                 code = 64 * word + trailing_zeros(seen[word])  # type: ignore[call-arg]
@@ -112,3 +114,10 @@ def _tally(
         node += 1
         out.starts[node - out.first_node] = size
     return node - out.first_node
+
+
+@step
+def _count(entry: int, codes: Array, weight: int, dense: Ints) -> int:
+    code: int = codes[np.uint64(entry >> RANK_SHIFT)]
+    dense[code, np.uint64(label_of(entry))] += weight
+    return code

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pilah.arrays import Array, Floats, Ints
-from pilah.kernels import kernel, step
+from pilah.kernels import kernel, lean_kernel, step
 
-_BLOCK = 64
+_BLOCK = 128
+_MOST_SHORTCUTS = 4_000_000
 
 
 class Tests(NamedTuple):
@@ -41,25 +42,60 @@ def branch_of(tests: Tests, node: int, cell: float) -> int:
     return int(tests.default[node] if cell != cell else place - start + (tests.keys[place] < cell))
 
 
+class Shortcuts(NamedTuple):
+    """`branch_of`, worked out beforehand for every answer that a node's test can give."""
+
+    start: Ints
+    """Where the node's answers start in `children`, or -1 if it has too many."""
+    cut: Floats
+    children: Ints
+    """By code or, on a continuous column, for a cell up to the cut, above it, and missing."""
+
+
+def shortcuts(tests: Tests, codes: Ints) -> Shortcuts:
+    """`codes` has the number of codes of each node's column."""
+    single_cut = np.diff(tests.key_start) == 1
+    answers = np.where(tests.coded, codes, 3 * single_cut) * (tests.slot >= 0)
+    answers[np.cumsum(answers) > _MOST_SHORTCUTS] = 0
+    start = np.where(answers > 0, np.cumsum(answers) - answers, -1)
+    cut = np.append(tests.keys, 0.0)[tests.key_start[:-1]]
+    found = Shortcuts(start, cut, np.empty(answers.sum(), np.int64))
+    _fill(tests, answers, found)
+    return found
+
+
+@lean_kernel
+def _fill(tests: Tests, answers: Ints, found: Shortcuts) -> None:
+    for node in range(len(answers)):
+        for answer in range(answers[node]):
+            cell = float(answer) if tests.coded[node] else (found.cut[node], np.inf, np.nan)[answer]
+            child = tests.first_child[node] + branch_of(tests, node, cell)
+            found.children[found.start[node] + answer] = child
+
+
 @kernel
-def descend(tests: Tests, cells: Floats, nodes: Ints) -> None:
+def descend(tests: Tests, known: Shortcuts, cells: Floats, nodes: Ints) -> None:
     """Move each row from its entry in `nodes` down to a leaf. `cells` is (slots, rows)."""
-    moving = np.empty(_BLOCK, np.int64)
+    moving = np.empty(_BLOCK, np.uint64)
     # Rows advance a level at a time in blocks, so that their waits for memory overlap.
     for start in range(0, len(nodes), _BLOCK):
         count = 0
-        for row in range(start, min(start + _BLOCK, len(nodes))):
-            moving[count] = row
-            count += tests.slot[nodes[row]] >= 0
+        for first in range(start, min(start + _BLOCK, len(nodes))):
+            moving[count] = first
+            count += tests.slot[nodes[first]] >= 0
         while count:
-            still = 0
+            still = np.uint64(0)
             for index in range(count):
                 row = moving[index]
-                node = nodes[row]
-                node = tests.first_child[node] + branch_of(
-                    tests, node, cells[tests.slot[node], row]
-                )
-                nodes[row] = node
-                moving[still] = row
-                still += tests.slot[node] >= 0
-            count = still
+                node = np.uint64(nodes[row])
+                cell = cells[np.uint64(tests.slot[node]), row]
+                if known.start[node] < 0:
+                    child = tests.first_child[node] + branch_of(tests, nodes[row], cell)
+                else:
+                    side = (cell > known.cut[node]) + 2 * (cell != cell)
+                    code = int(min(max(0.0, cell), _MOST_SHORTCUTS))  # Defined for any number.
+                    answer = side + ((code - side) & -int(tests.coded[node]))
+                    child = known.children[np.uint64(known.start[node] + answer)]
+                nodes[row], moving[still] = child, row
+                still += np.uint64(tests.slot[np.uint64(child)] >= 0)
+            count = np.int64(still)  # type: ignore[assignment]

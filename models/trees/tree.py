@@ -13,7 +13,7 @@ from pilah.models.base import ShareClassifier
 from pilah.models.conditions import Among, Condition, Range, Rule, merge
 
 if TYPE_CHECKING:
-    from pilah.models.trees.routing import Tests
+    from pilah.models.trees.routing import Shortcuts, Tests
 
 _CELLS_PER_BLOCK = 1 << 17
 
@@ -74,8 +74,7 @@ class Tree(ShareClassifier):
         ):
             raise ValueError("the tree's tests do not match its nodes")
         owner = np.repeat(np.arange(len(inner)), self.key_count)
-        codes = np.array([*(column.bin_count for column in self.spec.columns), 0])
-        is_code = (self.keys % 1 == 0) & (self.keys >= 0) & (self.keys < codes[self.column[owner]])
+        is_code = (self.keys % 1 == 0) & (self.keys >= 0) & (self.keys < self._codes[owner])
         if (
             ((self.default < 0) | (self.default >= self.fanout))[inner].any()
             or ((self.branches < 0) | (self.branches >= self.fanout[owner])).any()
@@ -136,6 +135,11 @@ class Tree(ShareClassifier):
         return np.array([*(column.coded for column in self.spec.columns), False])[self.column]
 
     @cached_property
+    def _codes(self) -> Ints:
+        """How many codes each node's column has."""
+        return np.array([*(column.bin_count for column in self.spec.columns), 0])[self.column]
+
+    @cached_property
     def tests(self) -> "Tests":
         """The tests over a cell matrix with one row for each of `used`."""
         from pilah.models.trees.routing import Tests  # Showing a tree needs no compiler.
@@ -143,6 +147,12 @@ class Tree(ShareClassifier):
         slot = np.where(self.column < 0, -1, np.searchsorted(self._used_places, self.column))
         arrays = (self.first_child, self.default, self.key_start, self.keys, self.branches)
         return Tests(slot, self._coded, *arrays)
+
+    @cached_property
+    def _shortcuts(self) -> "Shortcuts":
+        from pilah.models.trees.routing import shortcuts
+
+        return shortcuts(self.tests, self._codes)
 
     def leaves(self, batch: Batch) -> Ints:
         """The leaf that each row reaches."""
@@ -155,7 +165,7 @@ class Tree(ShareClassifier):
             rows = slice(start, start + block)
             for slot, name in enumerate(self.used):
                 cells[slot, : len(nodes[rows])] = batch.columns[name][rows]
-            descend(self.tests, cells, nodes[rows])
+            descend(self.tests, self._shortcuts, cells, nodes[rows])
         return nodes
 
     def posteriors(self, batch: Batch) -> Floats:

@@ -137,3 +137,10 @@ class Column(Record):
         if self.kind == "text":
             return np.asarray(np.equal(encoded, np.array(None)), np.uint8)
         return np.where(np.isnan(encoded), self.missing_code, np.searchsorted(self.edges, encoded))
+
+    def histogram(self, encoded: Array) -> Array:
+        """The cells in each of `bins`."""
+        if self.kind != "continuous":
+            return np.bincount(self.bins(encoded), minlength=self.bin_count)
+        up_to = [np.count_nonzero(encoded <= edge) for edge in (*self.edges, np.inf)]
+        return np.diff([0, *up_to, len(encoded), len(encoded)])

@@ -54,7 +54,7 @@ class Tally:
         bins, unseen = {}, {}
         for name, cells in batch.columns.items():
             column = spec[name]
-            bins[name] = np.bincount(column.bins(cells[sample]), minlength=column.bin_count)
+            bins[name] = column.histogram(cells[sample])
             unseen[name] = int(np.count_nonzero(cells == column.unseen_code)) if column.coded else 0
         return Tally(bins, unseen, np.bincount(decided, minlength=len(spec.classes)))
 

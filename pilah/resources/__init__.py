@@ -9,7 +9,7 @@ from pilah.resources.workers import Threads, Workers
 __all__ = ["Resources", "Scratch", "Threads", "Workers"]
 
 _BYTES_PER_CELL_IN_FLIGHT = 64
-_MOST_CELLS_PER_PART = 8_000_000
+_MOST_CELLS_PER_PART = 10_000_000
 _MOST_ROWS_PER_PART = 1 << 18
 _LEAST_ROWS_PER_PART = 256
 

@@ -15,7 +15,6 @@ from pilah.columns.survey import Verdict
 from pilah.columns.values import count_values
 from pilah.resources import Workers
 from pilah.rows.hashing import one_in
-from pilah.rows.lottery import ByHash
 from pilah.rows.sides import POSITION, Scale, Side
 from pilah.rows.table import Part
 
@@ -126,7 +125,7 @@ def learn_columns(
 def _glimpse_part(side: Side, features: Features, share: float, placed: Placed) -> Glimpse:
     part, earlier = placed
     frame, batch = side.read(part, earlier, features.inputs(features.names))
-    if isinstance(side.lottery, ByHash) and side.lottery.per_row:
+    if side.lottery.keyed:
         rows = np.flatnonzero(batch.draws < share)
         lots = batch.draws[rows]
     else:

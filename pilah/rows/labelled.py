@@ -84,7 +84,7 @@ def split_table(table: Table, roles: Roles, split: Split, resources: Resources) 
         lottery = _by_time(table, parts, splitters, workers)
     elif splitters or key:
         lottery = ByHash(
-            tuple(sorted(splitters or key, key=loose)), split.seed, per_row=not splitters
+            tuple(sorted(splitters or key, key=loose)), split.seed, keyed=not splitters
         )
 
     side = Side(target, lottery, (split.test_size, 1.0), weight, test_size=split.test_size)
@@ -139,13 +139,13 @@ def _settle(side: Side, look: Callable[[Side], Glimpse]) -> tuple[Side, Glimpse]
     if not seen.class_sizes.any():
         raise InputError(f"The weight column {side.weight!r} is 0 in every row. Correct it.")
     lottery = side.lottery
-    if isinstance(lottery, ByHash) and lottery.per_row and (seen.repeats_lots or seen.lopsided):
+    if isinstance(lottery, ByHash) and lottery.keyed and (seen.repeats_lots or seen.lopsided):
         warn(
             f"The key {listing(lottery.columns)} does not tell rows apart. Rows that share one "
             "stay on one side of the split, but scoring needs unique keys. Did you mean --group?"
         )
         if seen.lopsided:
-            side = replace(side, lottery=replace(lottery, per_row=False))
+            side = replace(side, lottery=replace(lottery, keyed=False))
             seen = look(side)
     return side, seen
 
@@ -168,7 +168,7 @@ def _rows(
     side: Side, spec: Spec, scale: Scale, placed: Sequence[Placed], resources: Resources
 ) -> Rows:
     chunks = (partial(read_batch, side, spec, scale, *part) for part in placed)
-    return Rows(spec, tuple(chunks), resources, drawn_singly=side.lottery.per_row)
+    return Rows(spec, tuple(chunks), resources, keyed=side.lottery.keyed)
 
 
 def _read_bound(schema: pl.Schema, part: Part, names: Sequence[str]) -> pl.DataFrame:

@@ -22,8 +22,8 @@ class Lottery(Protocol):
         """The columns that `draws` is given."""
 
     @property
-    def per_row(self) -> bool:
-        """Whether each row has a draw of its own, unrelated to its cells."""
+    def keyed(self) -> bool:
+        """Whether each row has a key of its own, from which alone its draw comes."""
 
     def draws(self, cells: pl.DataFrame, labels: Array, earlier: Ints) -> Floats:
         """Draws for a part's labelled rows, given the rows of each class in earlier parts."""
@@ -35,7 +35,7 @@ class ByHash:
 
     columns: tuple[str, ...]
     seed: int
-    per_row: bool
+    keyed: bool
 
     def draws(self, cells: pl.DataFrame, labels: Array, earlier: Ints) -> Floats:
         return unit_interval(hash_rows(cells, self.seed))
@@ -48,7 +48,7 @@ class Stratified:
     class_sizes: tuple[int, ...]
     seed: int
     columns: tuple[str, ...] = ()
-    per_row: bool = True
+    keyed: bool = False
 
     def draws(self, cells: pl.DataFrame, labels: Array, earlier: Ints) -> Floats:
         draws = np.empty(len(labels))
@@ -70,7 +70,7 @@ class ByTime:
     moments: Floats
     """The distinct times, ascending."""
     share_later: Floats
-    per_row: bool = False
+    keyed: bool = False
 
     def draws(self, cells: pl.DataFrame, labels: Array, earlier: Ints) -> Floats:
         times = to_numbers(cells.to_series(), self.family)

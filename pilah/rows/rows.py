@@ -33,8 +33,8 @@ class Rows:
     chunks: tuple[Chunk, ...]
     resources: Resources
     in_memory: bool = False
-    drawn_singly: bool = True
-    """Whether a range of draws is a fair sample, which it is not if they go by group or time."""
+    keyed: bool = False
+    """Whether rows have keys, so that a sample can go by draws and ignore their order."""
 
     @classmethod
     def of(cls, spec: Spec, batches: Sequence[Batch], resources: Resources) -> "Rows":
@@ -55,7 +55,7 @@ class Rows:
     def cached(self) -> "Rows":
         """The same rows, held in memory so that passes do not read or filter them again."""
         held = Rows.of(self.spec, list(self.map(lambda batch: batch)), self.resources)
-        return replace(held, drawn_singly=self.drawn_singly)
+        return replace(held, keyed=self.keyed)
 
     @cached_property
     def _totals(self) -> tuple[tuple[int, ...], Floats, bool]:
@@ -87,12 +87,12 @@ class Rows:
         return [(self.between((0, a), (b, 1)), self.between((a, b))) for a, b in bounds]
 
     def sample(self, size: int) -> "Rows":
-        """About `size` of the rows, or all of them if there are no more, in memory."""
+        """Up to about `size` of the rows, in memory."""
         if self.height <= size:
             return self.cached()
-        if self.drawn_singly:
+        if self.keyed:
             return self.between((0, size / self.height)).cached()
-        stride, offsets = round(self.height / size), accumulate(self._totals[0], initial=0)
+        stride, offsets = -(-self.height // size), accumulate(self._totals[0], initial=0)
         thinners = (partial(_thin, stride, offset) for offset in offsets)
         chunks = map(partial(partial, _compose), thinners, self.chunks)
         return replace(self, chunks=tuple(chunks)).cached()

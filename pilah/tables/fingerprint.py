@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
+from xxhash import xxh3_128
 
 from pilah.arrays import Array
 from pilah.columns.values import nameless
@@ -15,12 +15,12 @@ from pilah.columns.values import nameless
 
 def digest_rows(schema: pl.Schema, frames: Iterable[pl.DataFrame]) -> str:
     """Each column's nulls, lengths and values are separate streams, so cuts leave no trace."""
-    digests: dict[tuple[int, int], Any] = defaultdict(sha256)
+    digests: dict[tuple[int, int], Any] = defaultdict(xxh3_128)
     for frame in frames:
         for column, cells in enumerate(frame):
             for stream, values in enumerate(_streams(cells)):
                 digests[column, stream].update(np.ascontiguousarray(values).data)
-    whole = sha256(repr([(name, str(dtype)) for name, dtype in schema.items()]).encode())
+    whole = xxh3_128(repr([(name, str(dtype)) for name, dtype in schema.items()]).encode())
     for digest in digests.values():
         whole.update(digest.digest())
     return whole.hexdigest()

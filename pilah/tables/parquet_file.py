@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from hashlib import sha256
 from itertools import count
 from threading import Lock
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
+from xxhash import xxh3_128
 
 from pilah.errors import InputError
 from pilah.tables.filesystem import absolute, reaching, resolve, stamp, unchanged
@@ -75,9 +75,9 @@ class ParquetFile:
 
     @cached_property
     def digest(self) -> bytes:
-        digest = sha256()
+        digest = xxh3_128()
         with self.guarded(), self._open() as file:
-            while block := file.read_buffer(8 * _BLOCK_BYTES):
+            while block := file.read_buffer(_BLOCK_BYTES):
                 digest.update(block)
         return digest.digest()
 

@@ -6,10 +6,6 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
 
-# numpy loads these on first use, and recurses without end if two threads get there together.
-import numpy.ma
-import numpy.random  # noqa: F401
-
 from pilah.api.cluster import resources_for
 from pilah.api.model import Model, resolve
 from pilah.api.runs import Run, recorded

@@ -97,6 +97,19 @@ def shapes(sizes: list[int], folder: Path) -> None:
     race("Naive Bayes, other shapes", naive_bayes, rivals, tables, folder)
 
 
+def memory(sizes: list[int], folder: Path) -> None:
+    """scikit-learn grows only a stump: that takes a tenth of the time, and no more memory."""
+    stump = partial(peer, "sklearn_tree", max_depth=1, min_leaf=20)
+
+    def row(workload: str, rows: int) -> list[object]:
+        own, theirs = (measure(each, workload, rows, folder) for each in (exact_tree, stump))
+        share = own.peak_megabytes / theirs.peak_megabytes
+        return [workload, f"{rows:,}", own, f"{theirs.peak_megabytes:,.0f} MB", f"**{share:.2f}**"]
+
+    header = ["table", "rows", "Pilah", "pandas + scikit-learn", "Pilah's share"]
+    print_table("Memory of an exact tree", header, (row(*table) for table in _workloads(sizes)))
+
+
 def scale(sizes: list[int], folder: Path) -> None:
     """Memory and time per row, within a memory limit."""
     jobs = {

@@ -52,7 +52,7 @@ def test_warehouse_types_are_used_where_they_have_a_meaning(warehouse):
         None,
     )
     assert source.schema["level"] == pl.Enum(["low", "mid", "high"])
-    assert len(source.fingerprint()) == 64
+    assert len(source.fingerprint()) == 32
     with collecting() as warnings:
         verdicts = split_table(
             source, Roles(target="y", ignore=["huge"]), Split(test_size=0), TINY

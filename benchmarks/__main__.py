@@ -15,7 +15,12 @@ SYNTHETIC = {
     "interfaces": "interfaces:run",
     "compiling": "interfaces:compiling",
 }
-ON_REQUEST = {"memory": "speed:memory", "scale": "speed:scale", "weka": "j48:speed"}
+ON_REQUEST = {
+    "memory": "speed:memory",
+    "scale": "speed:scale",
+    "weka": "j48:speed",
+    "spark": "spark:run",
+}
 REAL = {"j48": "j48:agreement", "accuracy": "accuracy:run"}
 SUITES = SYNTHETIC | ON_REQUEST | REAL
 

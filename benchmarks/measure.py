@@ -53,14 +53,14 @@ def _run(contestant: Contestant, small: Path, table: Path, test: Path) -> Result
         start = time.perf_counter()
         predictor = work()
         times.append(time.perf_counter() - start)
-        peak = peak or _peak_megabytes()
+        peak = peak or peak_megabytes()
     if predictor is None:
         return Result(min(times), peak, None)
     truth = pl.read_parquet(test, columns=[TARGET]).to_series()
     return Result(min(times), peak, (pl.Series(predictor(test)) == truth).sum() / len(truth))
 
 
-def _peak_megabytes() -> float:
+def peak_megabytes(process: int | str = "self") -> float:
     """Linux's high-water mark of resident memory. `getrusage` would include the parent's."""
-    status = Path("/proc/self/status").read_text()
+    status = Path(f"/proc/{process}/status").read_text()
     return int(status.split("VmHWM:")[1].split()[0]) / 1024

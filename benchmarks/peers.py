@@ -1,5 +1,6 @@
 """The peers as contestants. Their trees are timed on columns already read and encoded."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -65,8 +66,9 @@ def ydf_tree(path: Path, max_depth: int, min_leaf: int):
     import ydf
 
     ydf.verbose(0)
+    logging.disable(logging.WARNING)
     data = ydf.create_vertical_dataset(_read(path), min_vocab_frequency=1, label=TARGET)
-    settings = {"max_depth": max_depth + 1, "min_examples": min_leaf, "validation_ratio": 0}
+    settings = {"max_depth": max_depth + 1, "min_examples": min_leaf, "validation_ratio": 0.0}
 
     def work():
         model = ydf.CartLearner(label=TARGET, num_threads=2, **settings).train(data)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
@@ -48,6 +48,7 @@ def type_name(dtype: pl.DataType) -> str | None:
     return name if name in _TYPES else None
 
 
+@cache
 def named_type(name: str) -> tuple[pl.DataType, Family]:
     """The polars type and the family behind a stored name."""
     if decimal := re.fullmatch(r"Decimal\((\d\d?),(\d\d?)\)", name):
@@ -121,13 +122,9 @@ def _slots(cells: pl.Series) -> Slots:
 
 def _categories(cells: pl.Series, slots: Ints) -> list[Value | None]:
     """Given the cells, not their type, since polars keeps a dictionary only while cells use it."""
-    texts, found = cast(pl.Categorical, cells.dtype).categories, list[Value | None]()
-    for slot in slots.tolist():
-        try:
-            found.append(texts[slot])
-        except IndexError:  # No cell is in this slot: another thread is still filling it.
-            found.append(None)
-    return found
+    numbers = pl.Series(slots).cast(cells.to_physical().dtype)
+    # Not strict: a slot that no cell is in may be one that another thread is still filling.
+    return numbers.cat.to(cells.dtype, strict=False).to_list()
 
 
 def _numbered(numbers: pl.Series, values: Callable[[Ints], list[Value | None]]) -> Slots:

@@ -34,6 +34,8 @@ _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1"), True) | dict.fromkeys(
 )
 _DENSE_RANGE = 1 << 16
 _CELLS_PER_LOOKUP = 400
+_LOOKED_UP_SINGLY = 700
+"""Up to this many values, a query's overhead costs more than asking for each."""
 
 
 def type_name(dtype: pl.DataType) -> str | None:
@@ -99,7 +101,7 @@ def recode(cells: pl.Series, code: Callable[[Value | None], int], dtype: DTypeLi
     """The code of every cell's value."""
     slots = _slots(cells)
     # Looking up slots that no cell is in costs less than finding them, unless there are many.
-    few = slots.null <= len(cells) // _CELLS_PER_LOOKUP
+    few = slots.null <= min(len(cells) // _CELLS_PER_LOOKUP, _LOOKED_UP_SINGLY)
     used = np.arange(slots.null + 1) if few else np.flatnonzero(np.bincount(slots.by_cell))
     lookup = np.zeros(slots.null + 1, dtype)
     lookup[used] = list(map(code, slots.described(used)))
@@ -122,9 +124,15 @@ def _slots(cells: pl.Series) -> Slots:
 
 def _categories(cells: pl.Series, slots: Ints) -> list[Value | None]:
     """Given the cells, not their type, since polars keeps a dictionary only while cells use it."""
-    numbers = pl.Series(slots).cast(cells.to_physical().dtype)
-    # Not strict: a slot that no cell is in may be one that another thread is still filling.
-    return numbers.cat.to(cells.dtype, strict=False).to_list()
+    if len(slots) > _LOOKED_UP_SINGLY:
+        return pl.Series(slots).cast(cells.to_physical().dtype).cat.to(cells.dtype).to_list()
+    texts, found = cast(pl.Categorical, cells.dtype).categories, list[Value | None]()
+    for slot in slots.tolist():
+        try:
+            found.append(texts[slot])
+        except IndexError:  # No cell is in this slot: another thread is still filling it.
+            found.append(None)
+    return found
 
 
 def _numbered(numbers: pl.Series, values: Callable[[Ints], list[Value | None]]) -> Slots:

@@ -66,8 +66,8 @@ class Layout:
 
     @property
     def bytes_per_row(self) -> int:
-        """What growing in memory takes: values and lists, or codes, and working room."""
-        return 72 + sum(16 if a.shape == "sorted" else 4 for a in self.attributes)
+        """What growing in memory takes: lists or codes, and working room."""
+        return 72 + sum(8 if a.shape == "sorted" else 4 for a in self.attributes)
 
     def encode(self, batch: Batch) -> dict[str, Array]:
         arrays = {a.key: a.encode(batch.columns[a.column.name]) for a in self.attributes}

@@ -29,6 +29,9 @@ class Storage(Protocol):
     def advance(self, children: Mask) -> None:
         """Make these children the open nodes."""
 
+    def with_values(self, draft: Draft) -> Draft:
+        """What was grown here, with the values on both sides of each sorted attribute's cuts."""
+
 
 def can_split(rules: Rules, counts: Ints, depth: int) -> Mask:
     sizes, settings = np.einsum("ij->i", counts), rules.settings
@@ -75,7 +78,7 @@ def build(storage: Storage, rules: Rules, totals: Ints, depth: int = 0) -> Draft
     link = np.arange(size)
     for earlier, later in versions:
         link[earlier] = later
-    return Draft.concat(drafts).arranged(link, roots=len(drafts[0]))
+    return storage.with_values(Draft.concat(drafts).arranged(link, roots=len(drafts[0])))
 
 
 class _Budget:

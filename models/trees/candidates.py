@@ -78,4 +78,5 @@ def _reaching(path: list[Condition], batch: Batch, names: object) -> Batch:
 
 def _stump(storage: Storage, split: Draft) -> Draft:
     children = Draft.leaves(np.ascontiguousarray(storage.split(split)[:, :-1]))
-    return Draft.concat([replace(split, first_child=np.ones(1, np.int64)), children]).arranged()
+    root = replace(storage.with_values(split), first_child=np.ones(1, np.int64))
+    return Draft.concat([root, children]).arranged()

@@ -6,14 +6,14 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from pilah.arrays import Ints, Mask
+from pilah.arrays import Array, Ints, Mask
 from pilah.models.counting import Counts, count_codes
 from pilah.models.trees import lists, pieces
-from pilah.models.trees.attributes import WEIGHTS, Attribute, Layout
+from pilah.models.trees.attributes import LABELS, WEIGHTS, Attribute, Layout
 from pilah.models.trees.builder import build
 from pilah.models.trees.draft import Draft
 from pilah.models.trees.lists import UNWEIGHTED
-from pilah.models.trees.matrices import counted_cells, row_groups
+from pilah.models.trees.matrices import count_matrices, counted_cells, row_groups
 from pilah.models.trees.memory import MemoryStorage
 from pilah.models.trees.pieces import ENTRIES, VALUES, Piece
 from pilah.models.trees.places import ClassList, Partitions, Places, by_child
@@ -71,7 +71,8 @@ class DiskStorage:
             tables = reduce(_merge, self._workers.map(count, self._chunks))
             for attribute, table in zip(self._coded, tables, strict=True):
                 cells = counted_cells(table, nodes, classes, attribute.width)
-                findings[attribute.place] = search.coded(attribute, cells, search.no_bar())
+                batches = count_matrices(cells, classes, attribute.width)
+                findings[attribute.place] = search.coded(attribute, batches, search.no_bar())
         return [findings[place] for place in sorted(findings)]
 
     def split(self, splits: Draft) -> Ints:
@@ -97,6 +98,9 @@ class DiskStorage:
     def advance(self, children: Mask) -> None:
         everything = [*self._chunks, *(block for _, blocks in self._lists for block in blocks)]
         self._places = self._places.advanced(children, everything, self._workers)
+
+    def with_values(self, draft: Draft) -> Draft:
+        return draft
 
 
 def _scan_list(
@@ -160,13 +164,16 @@ def _finish(
     spill: Spill, chunks: Sequence[Piece], rules: Rules, depth: int, bundle: tuple[Ints, Ints]
 ) -> Draft:
     starts, totals = bundle
-    held = [
-        spill.read(f"export-{chunk.name}", rows=slice(own[0], own[-1]))
-        for chunk, own in zip(chunks, starts, strict=True)
-        if own[0] < own[-1]
-    ]
+
+    def read(attributes: Sequence[Attribute]) -> Iterator[dict[str, Array]]:
+        keys = [LABELS, WEIGHTS, *_keys(attributes)]
+        for chunk, own in zip(chunks, starts, strict=True):
+            if own[0] < own[-1]:
+                yield spill.read(f"export-{chunk.name}", keys, slice(own[0], own[-1]))
+
     roots = np.tile(np.arange(len(totals), dtype=np.int32), len(chunks))
-    storage = MemoryStorage(rules.layout, held, roots.repeat(np.diff(starts).ravel()))
+    roots = roots.repeat(np.diff(starts).ravel())
+    storage = MemoryStorage(rules.layout, read, len(roots), roots)
     return build(storage, rules, np.ascontiguousarray(totals), depth)
 
 

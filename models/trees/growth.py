@@ -1,12 +1,15 @@
 """Growing a tree from labelled rows, in whichever storage their size calls for."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from pilah.models.trees.attributes import lay_out
+from pilah.arrays import Array, Ints
+from pilah.models.trees.attributes import Attribute, Layout, lay_out
 from pilah.models.trees.builder import Storage, build, can_split
 from pilah.models.trees.disk import DiskStorage, rows_that_fit
 from pilah.models.trees.draft import Draft
@@ -34,7 +37,7 @@ def grow(rows: Rows, rules: Rules) -> Draft:
     return finish(draft, rules, rows)
 
 
-def root_totals(rows: Rows, rules: Rules) -> np.ndarray:
+def root_totals(rows: Rows, rules: Rules) -> Ints:
     return (rows.class_totals * rules.layout.row).astype(np.int64)[None]
 
 
@@ -42,10 +45,17 @@ def root_totals(rows: Rows, rules: Rules) -> np.ndarray:
 def storage_for(rows: Rows, rules: Rules) -> Iterator[Storage]:
     shared = rules.settings.partitioned or rows.resources.workers.remote
     if not shared and rows.height <= rows_that_fit(rules.layout, rows.resources.memory_limit):
-        yield MemoryStorage(rules.layout, list(rows.map(rules.layout.encode)))
+        yield MemoryStorage(rules.layout, partial(_read, rows, rules.layout), rows.height)
         return
     with rows.resources.scratch.borrowed() as folder:
         yield DiskStorage(rows, rules, Spill(folder), shared)
+
+
+def _read(
+    rows: Rows, layout: Layout, attributes: Sequence[Attribute]
+) -> Iterator[dict[str, Array]]:
+    chosen = replace(layout, attributes=tuple(attributes))
+    return rows.map(chosen.encode, [attribute.column.name for attribute in attributes])
 
 
 def _best_first(draft: Draft, criterion: int, max_leaves: int) -> Draft:

@@ -43,9 +43,15 @@ def weight_at(weights: Ints, entry: int) -> int:
 
 def row_list(labels: Array) -> Ints:
     """Entries for rows in their own order. Their ranks say where their codes are stored."""
-    entries = np.arange(len(labels)) * ((1 << RANK_SHIFT) + 1)
-    entries |= labels.astype(np.int64) << ROW_BITS
+    entries = np.empty(len(labels), np.int64)
+    _number(frozen(labels, np.uint16), entries)
     return entries
+
+
+@kernel
+def _number(labels: Array, entries: Ints) -> None:
+    for row in range(len(labels)):
+        entries[row] = row << RANK_SHIFT | labels[row] << ROW_BITS | row
 
 
 def whole(entries: Ints) -> Segments:

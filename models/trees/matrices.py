@@ -69,10 +69,13 @@ def counted_cells(counts: Counts, nodes: int, classes: int, width: int) -> Cells
     return Cells(segments, codes.astype(np.min_scalar_type(width - 1)), counts.weights[order])
 
 
-def count_matrices(cells: Cells, classes: int, width: int) -> Iterator[Matrices]:
-    """The matrices of every node, a cache-sized batch at a time. Each overwrites the last."""
+def count_matrices(
+    cells: Cells, classes: int, width: int, *, whole: bool = False
+) -> Iterator[Matrices]:
+    """The matrices of every node: `whole`, or in cache-sized batches that overwrite each other."""
     nodes = len(cells.segments.starts) - 1
-    capacity = width + min(_COUNTS_PER_BATCH // classes, int(cells.segments.starts[-1]))
+    most = nodes * width if whole else _COUNTS_PER_BATCH // classes
+    capacity = width + min(most, int(cells.segments.starts[-1]))
     starts, codes = np.zeros(nodes + 1, np.int64), np.empty(capacity, np.int64)
     counts, dense = np.empty((capacity, classes), np.int64), np.zeros((width, classes), np.int64)
     first, seen = 0, np.zeros(width // 64 + 1, np.int64)

@@ -1,6 +1,7 @@
 """Rows held in memory while a tree grows, as attribute lists grouped by node."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from pilah.models.trees.criteria import MASS
 from pilah.models.trees.draft import Draft
 from pilah.models.trees.lists import UNWEIGHTED, Move, Segments
 from pilah.models.trees.search import Block, Finding, Search
+from pilah.models.trees.siblings import Siblings
 from pilah.models.trees.splitting import send_rows
 from pilah.resources import Threads
 
@@ -21,56 +23,57 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CELLS_WORTH_THREADS = 30_000
+_NO_VALUES = np.empty(0)
 _ROWS = "rows"
 """The list that has the rows in their own order."""
 
 
-class MemoryStorage:
-    def __init__(
-        self, layout: Layout, pieces: Sequence[dict[str, Array]], roots: Array | None = None
-    ) -> None:
-        """Take over encoded pieces of a table, whose rows start at one root or each at its own."""
+Reader = Callable[[Sequence[Attribute]], Iterable[dict[str, Array]]]
+"""Reads a table piece by piece: these attributes, encoded, with the labels and any weights."""
 
-        def joined(key: str) -> Array:
-            return np.concatenate([piece.pop(key) for piece in pieces])
+
+class MemoryStorage:
+    """Sorted columns are held as ranks alone. The few values that cuts need are read again."""
+
+    def __init__(
+        self, layout: Layout, read: Reader, height: int, roots: Array | None = None
+    ) -> None:
+        """Load a table whose rows start at one root, or each at its own."""
 
         def grouped(entries: Ints) -> Segments:
             together = lists.whole(entries)
             return move.apply(together) if move else together
 
-        def load(attribute: Attribute) -> None:
-            cells = joined(attribute.key)
-            if attribute.shape == "sorted":
-                self._values[attribute.key] = cells
-                self._lists[attribute.key] = grouped(lists.attribute_list(cells, labels))
-            else:
-                codes[attribute.key] = cells
+        def sort(key: str) -> Segments:
+            return grouped(lists.attribute_list(arrays.pop(key), labels))
 
-        self._layout, self._at_root = layout, roots is None
-        self._weights = joined(WEIGHTS) if WEIGHTS in pieces[0] else UNWEIGHTED
-        labels, move, codes = joined(LABELS), None, dict[str, Array]()
+        arrays = _joined(read(layout.attributes), height)
+        self._layout, self._read, self._at_root = layout, read, roots is None
+        self._weights, labels, move = arrays.get(WEIGHTS, UNWEIGHTED), arrays[LABELS], None
         if roots is not None:
             sizes = np.bincount(roots)
             move = Move(roots, np.zeros(1, np.int64), sizes, sizes > 0)
         self._lists = {_ROWS: grouped(lists.row_list(labels))}
-        self._values: dict[str, Array] = {}
-        self._branch = np.zeros(len(labels), np.uint8)
+        keys = [attribute.key for attribute in layout.attributes if attribute.shape == "sorted"]
+        self._lists |= zip(keys, self._each(sort, keys), strict=True)
+        coded = [attribute for attribute in layout.attributes if attribute.shape != "sorted"]
+        self._coded = CodedColumns(coded, arrays, self._weights, layout.classes)
+        self._siblings: Siblings | None = None
+        self._branch = np.zeros(height, np.uint8)
         self._spares = [np.empty(0, np.int64) for _ in range(Threads().count)]
-        self._each(load, layout.attributes)
-        self._coded = CodedColumns([a for a in layout.attributes if a.key in codes], codes)
 
     def search(self, search: Search) -> list[Finding]:
-        attributes, classes = self._layout.attributes, self._layout.classes
-        cells = self._coded.cells(self._lists[_ROWS], self._weights, classes, self._at_root)
+        attributes = self._layout.attributes
+        self._coded.enter(self._lists[_ROWS], self._siblings, self._at_root)
 
         def search_in_turn(share: Sequence[Attribute]) -> dict[int, Finding]:
             bar, findings = search.no_bar(), {}
             for attribute in share:
-                if (key := attribute.key) in cells:
-                    finding = search.coded(attribute, cells[key], bar)
-                else:
-                    block = Block(self._lists[key], self._values[key], self._weights)
+                if attribute.shape == "sorted":
+                    block = Block(self._lists[attribute.key], _NO_VALUES, self._weights)
                     finding = search.sorted(attribute, [block], bar)
+                else:
+                    finding = search.coded(attribute, self._coded.matrices(attribute), bar)
                 findings[attribute.place] = finding
                 bar = finding.found[:, MASS] if search.lowest_wins else bar
             return findings
@@ -84,19 +87,21 @@ class MemoryStorage:
             self._branch = np.zeros(len(self._branch), np.int32)
 
         def send(nodes: Sequence[int]) -> Ints:
-            held = self._lists[_ROWS], self._values | self._coded.codes, self._weights, self._branch
+            held = self._lists[_ROWS], self._lists | self._coded.codes, self._weights, self._branch
             return send_rows(splits, self._layout, *held, np.array(nodes))
 
         shares = self._shares(np.flatnonzero(splits.column >= 0).tolist())
         counts: Ints = reduce(np.add, self._each(send, shares))
-        self._first_child, self._sizes = splits.first_child, counts[:, -1]
+        self._splits, self._sizes = splits, counts[:, -1]
         return counts
 
     def hand_off(self, children: Mask, counts: Ints, depth: int) -> Iterator[tuple[Ints, Draft]]:
         return iter(())
 
     def advance(self, children: Mask) -> None:
-        move = Move(self._branch, self._first_child, self._sizes, children)
+        first_child, fanout = self._splits.first_child, self._splits.fanout
+        move = Move(self._branch, first_child, self._sizes, children)
+        self._siblings = Siblings.of(first_child, fanout, self._sizes, children)
 
         def advance(key: str) -> None:
             # Each list moves into the array that an earlier one left, so little is allocated.
@@ -106,6 +111,22 @@ class MemoryStorage:
 
         self._each(advance, list(self._lists))
         self._at_root = False
+
+    def with_values(self, draft: Draft) -> Draft:
+        cuts = np.flatnonzero(np.isfinite(draft.keys))
+        tested = draft.column[draft.key_owner[cuts]]
+        used = [self._layout.attributes[place] for place in np.unique(tested)]
+        used = [attribute for attribute in used if attribute.shape == "sorted"]
+        sides = np.stack([draft.keys, draft.highs])
+        places = [cuts[tested == attribute.place] for attribute in used]
+        rows, start = [sides[:, mine].astype(np.int64) for mine in places], 0
+        for piece in self._read(used) if used else ():
+            end = start + len(piece[LABELS])
+            for attribute, mine, wanted in zip(used, places, rows, strict=True):
+                side, cut = np.nonzero((start <= wanted) & (wanted < end))
+                sides[side, mine[cut]] = piece[attribute.key][wanted[side, cut] - start]
+            start = end
+        return replace(draft, keys=sides[0], highs=sides[1])
 
     @property
     def _threads(self) -> int:
@@ -118,3 +139,15 @@ class MemoryStorage:
 
     def _each(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return list(Threads().map(function, items) if self._threads > 1 else map(function, items))
+
+
+def _joined(pieces: Iterable[dict[str, Array]], height: int) -> dict[str, Array]:
+    """The pieces end to end. Each is let go as soon as it is copied."""
+    arrays, start = dict[str, Array](), 0
+    for piece in pieces:
+        arrays = arrays or {key: np.empty(height, cells.dtype) for key, cells in piece.items()}
+        end = start + len(piece[LABELS])
+        for key, cells in piece.items():
+            arrays[key][start:end] = cells
+        start = end
+    return arrays

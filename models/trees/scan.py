@@ -106,7 +106,7 @@ def _scan_node(
     below, missing = progress.below[node], progress.missing[node]
     ahead, corner = progress.room[0], progress.room[1]
     size, missing_size, below_size = weight_of(total), weight_of(missing), weight_of(below)
-    resumes = below_size and values[row_of(entries[0])] == last_value
+    resumes = below_size and _value(values, entries[0]) == last_value
     rank = entries[0] >> RANK_SHIFT if resumes else -1
     place, leap, tried, best = 0, _SHORTEST_LEAP, 0, -1
     while place < len(entries):
@@ -140,9 +140,14 @@ def _scan_node(
             place += 1
     found[TRIED] += tried
     if best >= 0:
-        found[LOW] = values[row_of(entries[best - 1])] if best else last_value
-        found[HIGH] = values[row_of(entries[best])]
-    progress.last_value[node] = values[row_of(entries[-1])]
+        found[LOW] = _value(values, entries[best - 1]) if best else last_value
+        found[HIGH] = _value(values, entries[best])
+    progress.last_value[node] = _value(values, entries[-1])
+
+
+@step
+def _value(values: Floats, entry: int) -> float:
+    return float(values[row_of(entry)] if len(values) else row_of(entry))
 
 
 @step

@@ -14,7 +14,7 @@ from pilah.models.trees import criteria
 from pilah.models.trees.attributes import Attribute, Layout
 from pilah.models.trees.criteria import FOUND_FIELDS, MASS, SPREAD, Contest
 from pilah.models.trees.lists import Segments
-from pilah.models.trees.matrices import Cells, Matrices, count_matrices
+from pilah.models.trees.matrices import Matrices
 from pilah.models.trees.multiway import EVERY_VALUE, JOIN_NEIGHBOURS, POOL_RARE, search_multiway
 from pilah.models.trees.ordered import search_ordered
 from pilah.models.trees.ranges import mark_ranges
@@ -50,6 +50,7 @@ class Block(NamedTuple):
 
     segments: Segments
     values: Floats
+    """If there are none, a cut is given by the numbers of the rows on its two sides."""
     weights: Ints
 
 
@@ -117,9 +118,9 @@ class Search:
             scan(contest, segments, frozen(values), weights, progress, found)
         return Finding(found)
 
-    def coded(self, attribute: Attribute, cells: Cells, bar: Floats) -> Finding:
+    def coded(self, attribute: Attribute, batches: Iterable[Matrices], bar: Floats) -> Finding:
         contest, found, kept = self._contest(attribute), _blank(bar), []
-        for matrices in count_matrices(cells, self.totals.shape[1], attribute.width):
+        for matrices in batches:
             branches = self._divide(attribute, contest, matrices, found)
             nodes = matrices.first_node + np.arange(len(matrices.starts) - 1, dtype=np.int32)
             sizes, split = matrices.starts[1:] - matrices.starts[:-1], found[nodes, SPREAD] > 0

@@ -10,7 +10,7 @@ from pilah.kernels import frozen, kernel
 from pilah.models.trees.attributes import Attribute, Layout
 from pilah.models.trees.criteria import HIGH, LOW, MISSING_LEFT, TRIED
 from pilah.models.trees.draft import Draft, spans
-from pilah.models.trees.lists import RANK_SHIFT, Segments, label_of, row_of, weight_at
+from pilah.models.trees.lists import MISSING_RANK, RANK_SHIFT, Segments, label_of, row_of, weight_at
 from pilah.models.trees.search import Finding, Search
 
 UNDECIDED = -1
@@ -91,30 +91,43 @@ def send_rows(
     splits: Draft,
     layout: Layout,
     segments: Segments,
-    arrays: Mapping[str, Array],
+    columns: Mapping[str, Array | Segments],
     weights: Ints,
     branch: Array,
     nodes: Ints,
 ) -> Ints:
     """Set `branch` for the rows of these nodes, and count the children.
 
+    A sorted column is given as its values or, if its cuts are row numbers, as its attribute list.
     The result has a row per child: its weight in each class, and then its number of rows.
     """
     counts = np.zeros((splits.fanout.sum(), layout.classes + 1), np.int64)
     for index in np.unique(splits.column[nodes]):
         attribute, mine = layout.attributes[index], nodes[splits.column[nodes] == index]
-        cells = frozen(arrays[attribute.key])
-        if attribute.shape == "sorted":
-            cuts = splits.keys[splits.key_start[mine]]
-            _compare(segments, mine, cells, cuts, splits.default[mine], branch)
+        cells, cuts = columns[attribute.key], splits.keys[splits.key_start[mine]]
+        if isinstance(cells, Segments):
+            _walk(cells, mine, cuts, splits.default[mine], branch)
+        elif attribute.shape == "sorted":
+            _compare(segments, mine, frozen(cells), cuts, splits.default[mine], branch)
         else:
             keyed = spans(splits.key_start[mine], splits.key_count[mine])
             listed = splits.key_count[mine], splits.keys[keyed], splits.branches[keyed]
-            _look_up(
-                segments, mine, cells, *listed, np.empty(attribute.width, branch.dtype), branch
-            )
+            table = np.empty(attribute.width, branch.dtype)
+            _look_up(segments, mine, frozen(cells), *listed, table, branch)
     _count(segments, nodes, splits.first_child, frozen(branch), weights, counts)
+    if not len(weights):
+        counts[:, -1] = np.einsum("ij->i", counts)
     return counts
+
+
+@kernel
+def _walk(listed: Segments, nodes: Ints, last_left: Floats, defaults: Ints, branch: Array) -> None:
+    for index, node in enumerate(nodes):
+        last, missing_right, passed = last_left[index], defaults[index] == 1, False
+        for entry in listed.entries[listed.starts[node] : listed.starts[node + 1]]:
+            missing = entry >> RANK_SHIFT == MISSING_RANK
+            branch[np.uint64(row_of(entry))] = missing_right if missing else passed
+            passed |= row_of(entry) == last
 
 
 @kernel
@@ -152,4 +165,5 @@ def _count(
         for entry in segments.entries[segments.starts[node] : segments.starts[node + 1]]:
             child = np.uint64(branch[np.uint64(row_of(entry))])
             children[child, np.uint64(label_of(entry))] += weight_at(weights, entry)
-            children[child, last] += 1
+            if len(weights):
+                children[child, last] += 1

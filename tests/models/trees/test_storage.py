@@ -8,6 +8,7 @@ import pytest
 
 from pilah.errors import PilahError
 from pilah.models.trees import coded, disk, memory, places
+from pilah.models.trees.siblings import Siblings
 from pilah.resources import Resources, Scratch
 from pilah.resources.spill import Spill
 from tests.models.trees.cases import awkward_table, document
@@ -53,6 +54,20 @@ def test_gathering_codes_by_node_changes_nothing(monkeypatch):
     monkeypatch.setattr(coded, "_CACHED_ROWS", 10)
     monkeypatch.setattr(coded, "_SCATTER", 2)
     assert document(TABLE, "id3", roles={"weight": "w"}) == plain
+
+
+@pytest.mark.parametrize("switch_over", [0, 10**9])
+@pytest.mark.parametrize(("kind", "settings"), CASES[:4])
+def test_subtracting_a_sibling_changes_nothing(kind, settings, switch_over, monkeypatch):
+    monkeypatch.setattr(coded, "_ROWS_WORTH_SUBTRACTING", 10**9)
+    plain = document(TABLE, kind, roles={"weight": "w"}, **settings)
+    levels, completed = [], Siblings.completed
+    monkeypatch.setattr(Siblings, "completed", lambda *parts: levels.append(1) or completed(*parts))
+    monkeypatch.setattr(coded, "_ROWS_WORTH_SUBTRACTING", 0)
+    monkeypatch.setattr(coded, "_ROWS_PER_KEPT_COUNT", 0)
+    monkeypatch.setattr(coded, "GROUP_BY_ROWS", switch_over)
+    assert document(TABLE, kind, roles={"weight": "w"}, **settings) == plain
+    assert levels
 
 
 def test_sprint_partitions_its_lists_and_grows_sliqs_tree(monkeypatch):

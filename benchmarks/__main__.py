@@ -12,6 +12,8 @@ SYNTHETIC = {
     "bayes": "speed:bayes",
     "scoring": "speed:scoring",
     "shapes": "speed:shapes",
+    "kinds": "kinds:run",
+    "features": "features:run",
     "interfaces": "interfaces:run",
     "compiling": "interfaces:compiling",
 }
@@ -21,29 +23,30 @@ ON_REQUEST = {
     "weka": "j48:speed",
     "spark": "spark:run",
 }
-REAL = {"j48": "j48:agreement", "accuracy": "accuracy:run"}
+REAL = {"real": "real:run", "j48": "j48:agreement", "accuracy": "accuracy:run"}
 SUITES = SYNTHETIC | ON_REQUEST | REAL
+SIZES = [1_000, 100_000, 1_000_000, 10_000_000]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
-    parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 100_000, 1_000_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=SIZES)
     parser.add_argument("--data", type=Path, help="real tables, laid out as references.py says")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep generated tables")
     given = parser.parse_args()
     suites = given.suites or [*SYNTHETIC, *(REAL if given.data else ())]
     if unknown := set(suites) - SUITES.keys():
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
-    if not given.data and REAL.keys() & set(suites):
-        parser.error("j48 and accuracy need --data")
+    if not given.data and (real := REAL.keys() & set(suites)):
+        parser.error(f"give --data for {', '.join(sorted(real))}")
     with tempfile.TemporaryDirectory() as temporary:
         folder = (given.keep or Path(temporary)).absolute()
         folder.mkdir(parents=True, exist_ok=True)
         for suite in suites:
             module, function = SUITES[suite].split(":")
             run = getattr(import_module(f"benchmarks.{module}"), function)
-            run(*([given.data] if suite in REAL else [given.rows, folder]))
+            run(*([given.data] if suite in REAL else [sorted(given.rows), folder]))
 
 
 if __name__ == "__main__":

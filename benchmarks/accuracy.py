@@ -11,29 +11,23 @@ import lightgbm
 import numpy as np
 import polars as pl
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 import pilah
+from benchmarks.estimators import tuned_tree
 from benchmarks.printing import print_table
 from benchmarks.references import TARGET, Reference, Trial, references
 from pilah.notices import collecting
 
 TIMED_TABLE = "adult-complete"
-PRUNING_VALUES = [0.0, 0.0001, 0.0003, 0.001, 0.01]
 REPEATS = 3
 
 
 def fit_auto(train: pl.DataFrame) -> pilah.Model:
     with collecting():
         return pilah.fit(train, target=TARGET)
-
-
-def tuned_tree() -> GridSearchCV:
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    tree = DecisionTreeClassifier(random_state=0)
-    return GridSearchCV(tree, {"ccp_alpha": PRUNING_VALUES}, cv=folds)
 
 
 def one_hot(trial: Trial) -> tuple[np.ndarray, np.ndarray]:

@@ -5,69 +5,80 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
-from benchmarks.names import KEY, TARGET
+from benchmarks.measure import Result
+from benchmarks.names import PILAH, ROLES
 from benchmarks.printing import print_table
 from benchmarks.workloads import parquet_file
 
-PILAH = (sys.executable, "-m", "pilah.cli")
 SCRIPT = (sys.executable, "-m", "benchmarks.script")
-_ROLES = ("--target", TARGET, "--key", KEY)
+_STOPWATCH = (sys.executable, "-m", "benchmarks.stopwatch")
+_REPEATS, _SECONDS_TO_REPEAT = 3, 15.0
 
 
-def seconds(*command: object, repeats: int = 3, environment: Mapping[str, str] = {}) -> float:
-    """The best time of a command. `{}` in an argument becomes the number of the repeat."""
-    times = []
-    for repeat in range(repeats):
-        arguments = [str(argument).replace("{}", str(repeat)) for argument in command]
-        start = time.perf_counter()
-        subprocess.run(arguments, check=True, capture_output=True, env=os.environ | {**environment})
-        times.append(time.perf_counter() - start)
-    return min(times)
+def once(*command: object, environment: Mapping[str, str] = {}) -> Result:
+    watched = [*_STOPWATCH, *map(str, command)]
+    figures = subprocess.check_output(watched, env=os.environ | {**environment})
+    return Result(*map(float, figures.split()))
+
+
+def best(*command: object) -> Result:
+    """The quickest of a few runs. `{}` in an argument becomes the number of the run."""
+    runs = list[Result]()
+    while len(runs) < _REPEATS and sum(run.seconds for run in runs) < _SECONDS_TO_REPEAT:
+        runs.append(once(*(str(argument).replace("{}", str(len(runs))) for argument in command)))
+    return min(runs, key=lambda run: run.seconds)
 
 
 def run(sizes: list[int], folder: Path) -> None:
     for rows in sizes:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             os.environ["PILAH_WORKSPACE"] = f"{scratch}/workspace"
-            header = ["command", "seconds", "times the script's"]
+            header = ["command", "Pilah", "pandas + scikit-learn script, Naive Bayes"]
             timings = _commands(parquet_file("loans", rows, folder), Path(scratch))
             print_table(f"Whole processes, {rows:,} loans", header, timings)
 
 
-def _commands(parquet: Path, scratch: Path) -> Iterator[list[str]]:
-    csv, database = scratch / "loans.csv", scratch / "loans.duckdb"
+def _commands(parquet: Path, scratch: Path) -> Iterator[list[object]]:
+    """Each command beside a script that reads and writes the same formats."""
+    csv, database, saved = scratch / "loans.csv", scratch / "loans.duckdb", scratch / "model"
     with duckdb.connect(database) as connection:
         connection.read_parquet(str(parquet)).create("loans")
         connection.table("loans").write_csv(str(csv))
-    script = {job: seconds(*SCRIPT, job, parquet, scratch / "model") for job in ("train", "score")}
-
-    def row(label: str, job: str, *arguments: object) -> list[str]:
-        taken = seconds(*PILAH, job, *arguments)
-        return [f"{job}, {label}", f"{taken:.2f}", f"{taken / script[job]:.1f}"]
-
-    for job, taken in script.items():
-        yield [f"the pandas + scikit-learn script: {job}, Parquet", f"{taken:.2f}", "1.0"]
-    bayes = (*_ROLES, "--model", "naive_bayes", "--name", "bayes")
     tables = {"Parquet": parquet, "DuckDB": f"{database}::loans", "CSV": csv}
-    outputs = {"Parquet": "{}.parquet", "DuckDB": "scores.duckdb::scores{}", "CSV": "{}.csv"}
-    for name, table in tables.items():
-        yield row(f"naive_bayes, {name}", "train", table, *bayes)
-    for kind in ("cart", "auto"):
-        yield row(f"{kind}, Parquet", "train", parquet, *_ROLES, "--model", kind, "--name", kind)
-    for name, table in tables.items():
-        yield row(f"{name} to {name}", "score", "bayes", table, "--output", scratch / outputs[name])
+    outputs = {"Parquet": "{}.parquet", "DuckDB": "{}.duckdb::scores", "CSV": "{}.csv"}
+    script = {}
+    for form, table in tables.items():
+        script["train", form] = best(*SCRIPT, "train", table, saved)
+        script["score", form] = best(*SCRIPT, "score", table, saved, scratch / f"s{outputs[form]}")
+
+    def row(job: str, form: str, detail: str, *arguments: object) -> list[object]:
+        own = best(*PILAH, job, *arguments)
+        return [f"{job}, {form}, {detail}", own, script[job, form].against(own)]
+
+    def train(kind: str, form: str, note: str = "") -> list[object]:
+        return row("train", form, kind + note, tables[form], *_training(kind))
+
+    def score(form: str, note: str = "") -> list[object]:
+        output = Path(tempfile.mkdtemp(dir=scratch), outputs[form])
+        kind = "naive_bayes"
+        return row("score", form, kind + note, kind, tables[form], "--output", output)
+
+    yield from (train("naive_bayes", form) for form in tables)
+    yield from (train(kind, "Parquet") for kind in ("cart", "auto"))
+    yield from map(score, tables)
     with _serving(scratch):
-        yield row("naive_bayes, Parquet, tracked", "train", parquet, *bayes)
-        yield row(
-            "Parquet, tracked", "score", "bayes", parquet, "--output", scratch / "t{}.parquet"
-        )
+        yield train("naive_bayes", "Parquet", ", tracked")
+        yield score("Parquet", ", tracked")
+
+
+def _training(kind: str) -> tuple[str, ...]:
+    return (*ROLES, "--model", kind, "--name", kind)
 
 
 @contextmanager
@@ -91,12 +102,12 @@ def compiling(sizes: list[int], folder: Path) -> None:
     def row(label: str, *arguments: object) -> list[str]:
         with tempfile.TemporaryDirectory(dir=folder) as cache:
             empty = {"NUMBA_CACHE_DIR": cache}
-            cold, warm = (seconds(*PILAH, *arguments, repeats=1, environment=empty) for _ in "12")
-        return [label, f"{cold:.1f}", f"{warm:.1f}"]
+            cold, warm = (once(*PILAH, *arguments, environment=empty) for _ in "12")
+        return [label, f"{cold.seconds:.1f}", f"{warm.seconds:.1f}"]
 
     def rows(scratch: str) -> Iterator[list[str]]:
         for kind in ("naive_bayes", "cart", "c45", "auto"):
-            yield row(f"train {kind}", "train", table, *_ROLES, "--model", kind, "--name", kind)
+            yield row(f"train {kind}", "train", table, *_training(kind))
         for kind in ("naive_bayes", "cart"):
             yield row(
                 f"score {kind}", "score", kind, table, "--output", f"{scratch}/{kind}.parquet"

@@ -12,7 +12,7 @@ import polars as pl
 
 import pilah
 from benchmarks import ours
-from benchmarks.measure import measure
+from benchmarks.measure import Table, measure
 from benchmarks.names import KEY
 from benchmarks.printing import print_table
 from benchmarks.references import TARGET, references
@@ -55,6 +55,6 @@ def speed(sizes: list[int], folder: Path) -> None:
     command = ["java", "-Xmx8g", "-cp", _WEKA, "weka.classifiers.trees.J48", "-t", csv, "-no-cv"]
     report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     [theirs] = map(float, re.findall(r"Time taken to build model: ([\d.]+)", report))
-    own = measure(partial(ours.train, model="c45"), "loans", _ROWS, folder)
+    own = measure(partial(ours.train, model="c45"), Table.generated("loans", _ROWS, folder))
     row = ["loans", f"{_ROWS:,}", own, f"**{theirs / own.seconds:.0f}x** ({theirs} s)"]
     print_table("C4.5", ["table", "rows", "Pilah", "J48"], [row])

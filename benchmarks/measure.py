@@ -15,7 +15,7 @@ from benchmarks.workloads import parquet_file
 
 _WARM_UP_ROWS = 2_000
 _TEST_ROWS = 50_000
-_REPEATS, _SECONDS_TO_REPEAT = 5, 4.0
+REPEATS, _SECONDS_TO_REPEAT = 5, 4.0
 
 Predictor = Callable[[Path], object]
 Contestant = Callable[[Path], Callable[[], Predictor | None]]
@@ -23,10 +23,25 @@ Contestant = Callable[[Path], Callable[[], Predictor | None]]
 
 
 @dataclass(frozen=True)
+class Table:
+    name: str
+    rows: int
+    warm_up: Path
+    train: Path
+    test: Path
+
+    @classmethod
+    def generated(cls, workload: str, rows: int, folder: Path) -> "Table":
+        sizes = ((min(rows, _WARM_UP_ROWS), 0), (rows, 0), (min(rows, _TEST_ROWS), 1))
+        files = (parquet_file(workload, size, folder, seed) for size, seed in sizes)
+        return cls(workload, rows, *files)
+
+
+@dataclass(frozen=True)
 class Result:
     seconds: float
     peak_megabytes: float
-    accuracy: float | None
+    accuracy: float | None = None
 
     def __str__(self) -> str:
         accuracy = f", {self.accuracy:.1%}" if self.accuracy is not None else ""
@@ -37,27 +52,25 @@ class Result:
         return f"**{self.seconds / ours.seconds:.1f}x** ({self})"
 
 
-def measure(contestant: Contestant, workload: str, rows: int, folder: Path) -> Result:
+def measure(contestant: Contestant, table: Table) -> Result:
     """The best of a few warm runs, or one run if it is long. Accuracy is on fresh rows."""
-    sizes = ((min(rows, _WARM_UP_ROWS), 0), (rows, 0), (min(rows, _TEST_ROWS), 1))
-    files = [parquet_file(workload, size, folder, seed) for size, seed in sizes]
     with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(_run, contestant, *files).result()
+        return process.submit(_run, contestant, table).result()
 
 
-def _run(contestant: Contestant, small: Path, table: Path, test: Path) -> Result:
+def _run(contestant: Contestant, table: Table) -> Result:
     warnings.simplefilter("ignore")
-    contestant(small)()
-    work, times, peak = contestant(table), list[float](), 0.0
-    while len(times) < _REPEATS and sum(times) < _SECONDS_TO_REPEAT:
+    contestant(table.warm_up)()
+    work, times, peak = contestant(table.train), list[float](), 0.0
+    while len(times) < REPEATS and sum(times) < _SECONDS_TO_REPEAT:
         start = time.perf_counter()
         predictor = work()
         times.append(time.perf_counter() - start)
         peak = peak or peak_megabytes()
     if predictor is None:
-        return Result(min(times), peak, None)
-    truth = pl.read_parquet(test, columns=[TARGET]).to_series()
-    return Result(min(times), peak, (pl.Series(predictor(test)) == truth).sum() / len(truth))
+        return Result(min(times), peak)
+    truth = pl.read_parquet(table.test, columns=[TARGET]).to_series()
+    return Result(min(times), peak, (pl.Series(predictor(table.test)) == truth).sum() / len(truth))
 
 
 def peak_megabytes(process: int | str = "self") -> float:

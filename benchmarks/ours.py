@@ -1,13 +1,14 @@
 """Pilah as a contestant. It is given the file's path, so its times include reading the file."""
 
+import subprocess
+import tempfile
 from pathlib import Path
 
 import polars as pl
 
 import pilah
-from benchmarks.names import KEY, TARGET
-
-_ROWS_TO_FIT_A_SCORER = 200_000
+from benchmarks.databases import SCORES, filled_databases
+from benchmarks.names import KEY, PILAH, ROLES, ROWS_TO_FIT_A_SCORER, TARGET
 
 
 def train(path: Path, **options):
@@ -19,7 +20,7 @@ def train(path: Path, **options):
 
 
 def _model(path: Path, **options) -> pilah.Model:
-    sample = pl.read_parquet(path, n_rows=_ROWS_TO_FIT_A_SCORER)
+    sample = pl.read_parquet(path, n_rows=ROWS_TO_FIT_A_SCORER)
     return pilah.fit(sample, TARGET, key=KEY, **options)
 
 
@@ -42,3 +43,43 @@ def evaluate(path: Path, memory_limit: str | None = None, **options):
         pilah.evaluate(model, str(path), memory_limit=memory_limit)
 
     return work
+
+
+def predict(path: Path, **options):
+    model, frame = _model(path, **options), pl.read_parquet(path)
+
+    def work():
+        model.predict(frame)
+
+    return work
+
+
+def inspect(path: Path):
+    def work():
+        pilah.inspect(str(path), TARGET, key=KEY)
+
+    return work
+
+
+def report(path: Path):
+    """The page of a run that trained `cart`. The run has its own process, and its own memory."""
+    from pilah.api.reporting import write_report
+
+    workspace = tempfile.mkdtemp(dir=path.parent)
+    options = ("--model", "cart", "--workspace", workspace, "--no-prefect")
+    subprocess.run([*PILAH, "train", path, *ROLES, *options], check=True, capture_output=True)
+
+    def work():
+        write_report(workspace=workspace)
+
+    return work
+
+
+def add_scores(path: Path, mode: str, **options):
+    model = _model(path, **options)
+
+    def add(table: Path, database: Path) -> None:
+        pilah.score(model, str(table), output=f"{database}::{SCORES}", mode=mode)
+
+    databases = filled_databases(path, mode, add)
+    return lambda: add(path, next(databases))

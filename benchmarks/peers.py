@@ -1,4 +1,7 @@
-"""The peers as contestants. Their trees are timed on columns already read and encoded."""
+"""The peers as contestants. Those named `_tree` are timed on columns already read and encoded.
+
+Each imports its own library, so that no other is part of its memory.
+"""
 
 import logging
 from pathlib import Path
@@ -7,37 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from benchmarks.names import KEY, TARGET
-
-_ROWS_TO_FIT_A_SCORER = 200_000
-
-
-class Encoder:
-    """Text as codes, as a careful pandas script makes them."""
-
-    def __init__(self, frame: pd.DataFrame) -> None:
-        features = frame.columns.drop([TARGET, KEY], errors="ignore")
-        self.numeric = [name for name in features if pd.api.types.is_numeric_dtype(frame[name])]
-        self.categories = {
-            name: pd.Index(frame[name].dropna().unique())
-            for name in features.drop(self.numeric).append(pd.Index([TARGET]))
-        }
-        self.classes = self.categories.pop(TARGET)
-
-    def codes(self, frame: pd.DataFrame) -> np.ndarray:
-        """Missing and unseen values share the code 0."""
-        codes = np.empty((len(frame), len(self.categories)), np.int32, order="F")
-        for place, (name, known) in enumerate(self.categories.items()):
-            own, values = frame[name].factorize()
-            codes[:, place] = np.append(known.get_indexer(values) + 1, 0)[own]
-        return codes
-
-    def matrix(self, frame: pd.DataFrame) -> np.ndarray:
-        return np.hstack([self.codes(frame), frame[self.numeric].to_numpy(np.float32)], dtype="f4")
-
-    def labels(self, frame: pd.DataFrame) -> np.ndarray:
-        own, values = frame[TARGET].factorize()
-        return self.classes.get_indexer(values)[own]
+from benchmarks.names import KEY, ROWS_TO_FIT_A_SCORER, TARGET, TEXT
+from benchmarks.scorers import Encoder, MixedBayes, Scorer, Tree
 
 
 def _read(path: Path) -> pd.DataFrame:
@@ -50,6 +24,10 @@ def _encoded(path: Path) -> tuple[Encoder, np.ndarray, np.ndarray]:
     return encoder, encoder.matrix(frame), encoder.labels(frame)
 
 
+def _predictor(encoder: Encoder, estimator):
+    return lambda test: encoder.classes[estimator.predict(encoder.matrix(_read(test)))].to_list()
+
+
 def sklearn_tree(path: Path, max_depth: int | None, min_leaf: int):
     from sklearn.tree import DecisionTreeClassifier
 
@@ -57,7 +35,7 @@ def sklearn_tree(path: Path, max_depth: int | None, min_leaf: int):
 
     def work():
         tree = DecisionTreeClassifier(max_depth=max_depth, min_samples_leaf=min_leaf).fit(x, y)
-        return lambda test: encoder.classes[tree.predict(encoder.matrix(_read(test)))].to_list()
+        return _predictor(encoder, tree)
 
     return work
 
@@ -117,37 +95,6 @@ def _of_two_classes(encoder: Encoder, predict):
     return predictor if len(encoder.classes) == 2 else None
 
 
-class MixedBayes:
-    """scikit-learn's Gaussian and categorical Naive Bayes, multiplied."""
-
-    def __init__(self, frame: pd.DataFrame) -> None:
-        from sklearn.naive_bayes import CategoricalNB, GaussianNB
-
-        self.encoder = Encoder(frame)
-        y, self.means = self.encoder.labels(frame), None
-        numbers = frame[self.encoder.numeric]
-        if numbers.head(1000).isna().to_numpy().any():
-            self.means = numbers.mean()
-        self.parts = []
-        if self.encoder.numeric:
-            self.parts.append((GaussianNB().fit(self._numbers(frame), y), self._numbers))
-        if self.encoder.categories:
-            self.parts.append(
-                (CategoricalNB().fit(self.encoder.codes(frame), y), self.encoder.codes)
-            )
-        self.log_prior = np.log(np.bincount(y) / len(y))
-
-    def _numbers(self, frame: pd.DataFrame) -> np.ndarray:
-        numbers = frame[self.encoder.numeric]
-        return (numbers if self.means is None else numbers.fillna(self.means)).to_numpy(float)
-
-    def probabilities(self, frame: pd.DataFrame) -> np.ndarray:
-        scores = sum(part.predict_joint_log_proba(cells(frame)) for part, cells in self.parts)
-        scores -= (len(self.parts) - 1) * self.log_prior
-        shares = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return shares / shares.sum(axis=1, keepdims=True)
-
-
 def sklearn_bayes(path: Path):
     """The whole script, from the Parquet file."""
 
@@ -159,27 +106,99 @@ def sklearn_bayes(path: Path):
     return work
 
 
-def sklearn_score(path: Path, max_depth: int | None = None, min_leaf: int = 1):
-    """Parquet to Parquet with a tree of this depth or, without one, with Naive Bayes."""
-    from sklearn.tree import DecisionTreeClassifier
+def sklearn_estimator(path: Path, estimator: str, **settings):
+    """The whole script around one of `estimators`, from the Parquet file."""
+    from benchmarks import estimators
 
-    sample = next(pq.ParquetFile(path).iter_batches(_ROWS_TO_FIT_A_SCORER)).to_pandas()
-    if max_depth:
-        encoder = Encoder(sample)
-        tree = DecisionTreeClassifier(max_depth=max_depth, min_samples_leaf=min_leaf)
-        tree.fit(encoder.matrix(sample), encoder.labels(sample))
-        return lambda: write_scores(path, encoder, lambda f: tree.predict_proba(encoder.matrix(f)))
-    model = MixedBayes(sample)
-    return lambda: write_scores(path, model.encoder, model.probabilities)
+    def work():
+        encoder, x, y = _encoded(path)
+        return _predictor(encoder, getattr(estimators, estimator)(**settings).fit(x, y))
+
+    return work
 
 
-def write_scores(path: Path, encoder: Encoder, probabilities) -> None:
-    frame = pd.read_parquet(path, columns=[KEY, *encoder.numeric, *encoder.categories])
-    shares = probabilities(frame)
-    scores = pd.DataFrame(shares, columns=[f"probability_{name}" for name in encoder.classes])
-    scores.insert(0, "prediction", pd.Categorical.from_codes(shares.argmax(1), encoder.classes))
-    scores.insert(0, KEY, frame[KEY])
-    scores.to_parquet(path.with_name("peer-scores.parquet"))
+def sklearn_words(path: Path):
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.naive_bayes import MultinomialNB
+    from sklearn.pipeline import make_pipeline
+
+    def work():
+        frame = _read(path)
+        model = make_pipeline(CountVectorizer(), MultinomialNB()).fit(frame[TEXT], frame[TARGET])
+        return lambda test: model.predict(_read(test)[TEXT]).tolist()
+
+    return work
+
+
+def _scorer(path: Path, max_depth: int | None = None, min_leaf: int = 1) -> Scorer:
+    """A tree of this depth or, without one, Naive Bayes."""
+    sample = next(pq.ParquetFile(path).iter_batches(ROWS_TO_FIT_A_SCORER)).to_pandas()
+    return Tree(sample, max_depth, min_leaf) if max_depth else MixedBayes(sample)
+
+
+def sklearn_score(path: Path, **tree):
+    """Parquet to Parquet."""
+    model, output = _scorer(path, **tree), path.with_name("peer-scores.parquet")
+    return lambda: model.scores(pd.read_parquet(path, columns=model.inputs)).to_parquet(output)
+
+
+def sklearn_predict(path: Path, **tree):
+    model, frame = _scorer(path, **tree), pd.read_parquet(path)
+
+    def work():
+        model.scores(frame)
+
+    return work
+
+
+def sklearn_evaluate(path: Path):
+    """The main metrics of Naive Bayes, for two classes."""
+    from sklearn import metrics
+
+    model = _scorer(path)
+
+    def work():
+        frame = _read(path)
+        truth, shares = model.encoder.labels(frame), model.probabilities(frame)
+        for metric in (metrics.confusion_matrix, metrics.precision_recall_fscore_support):
+            metric(truth, shares.argmax(axis=1))
+        for metric in (metrics.roc_auc_score, metrics.log_loss, metrics.brier_score_loss):
+            metric(truth, shares[:, 1])
+
+    return work
+
+
+def sklearn_add_scores(path: Path, mode: str):
+    """Naive Bayes into a DuckDB table, in one transaction."""
+    import duckdb
+
+    from benchmarks.databases import SCORES, filled_databases
+
+    model = _scorer(path)
+
+    def add(table: Path, database: Path) -> None:
+        with duckdb.connect(database) as connection:
+            connection.register("new", model.scores(pd.read_parquet(table, columns=model.inputs)))
+            connection.begin()
+            connection.execute(f"CREATE TABLE IF NOT EXISTS {SCORES} AS FROM new LIMIT 0")
+            if mode == "upsert":
+                connection.execute(f"DELETE FROM {SCORES} WHERE {KEY} IN (SELECT {KEY} FROM new)")
+            connection.execute(f"INSERT INTO {SCORES} FROM new")
+            connection.commit()
+
+    databases = filled_databases(path, mode, add)
+    return lambda: add(path, next(databases))
+
+
+def pandas_inspect(path: Path):
+    """Each column's nulls, range and values, and the class balance. It looks for no leaks."""
+
+    def work():
+        frame = _read(path)
+        frame.describe(include="all")
+        frame[TARGET].value_counts()
+
+    return work
 
 
 def read_and_write(path: Path):

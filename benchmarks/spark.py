@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.measure import measure, peak_megabytes
+from benchmarks.measure import Result, Table, measure, peak_megabytes
 from benchmarks.names import KEY, TARGET
 from benchmarks.printing import print_table
 from benchmarks.speed import LIMITED, exact_tree
@@ -24,13 +24,12 @@ def run(sizes: list[int], folder: Path) -> None:
     _fit(spark, parquet_file("loans", 2_000, folder))
 
     def row(rows: int) -> list[object]:
-        table, start = parquet_file("loans", rows, folder), time.perf_counter()
-        _fit(spark, table)
+        table, start = Table.generated("loans", rows, folder), time.perf_counter()
+        _fit(spark, table.train)
         seconds = time.perf_counter() - start
         [java] = (child for child in psutil.Process().children() if child.name() == "java")
-        own = measure(exact_tree, "loans", rows, folder)
-        figures = f"{seconds:.3g} s, {peak_megabytes(java.pid):,.0f} MB"
-        return ["loans", f"{rows:,}", own, f"**{seconds / own.seconds:.1f}x** ({figures})"]
+        own, theirs = measure(exact_tree, table), Result(seconds, peak_megabytes(java.pid))
+        return ["loans", f"{rows:,}", own, theirs.against(own)]
 
     header = ["table", "rows", "Pilah, exact", f"Spark MLlib, {_BINS} bins"]
     print_table("Tree of depth 10 from Parquet", header, map(row, sizes))

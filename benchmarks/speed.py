@@ -1,13 +1,13 @@
 """Training and scoring from Python, each beside its peers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from benchmarks import ours
-from benchmarks.measure import Contestant, measure
+from benchmarks.measure import Table, measure
 from benchmarks.printing import print_table
+from benchmarks.races import peer, race
 from benchmarks.workloads import SHAPES, WORKLOADS
 
 LIMITED = {"max_depth": 10, "min_leaf": 20}
@@ -16,34 +16,15 @@ TREE = {"model": "cart", "prune": "none"}
 BAYES = {"model": "naive_bayes"}
 
 
-def peer(name: str, path: Path, **settings):
-    """A contestant of `peers`, imported late so that pandas is not part of Pilah's memory."""
-    return getattr(import_module("benchmarks.peers"), name)(path, **settings)
-
-
 exact_tree = partial(ours.train, **TREE, **LIMITED)
 naive_bayes = partial(ours.train, **BAYES)
 sklearn_tree = partial(peer, "sklearn_tree", **LIMITED)
+sklearn_bayes = partial(peer, "sklearn_bayes")
 lightgbm_tree = partial(peer, "lightgbm_tree", **LIMITED)
 
 
-def race(
-    title: str,
-    pilah: Contestant,
-    rivals: Mapping[str, Contestant],
-    tables: Iterable[tuple[str, int]],
-    folder: Path,
-) -> None:
-    def row(workload: str, rows: int) -> list[object]:
-        own = measure(pilah, workload, rows, folder)
-        others = (measure(rival, workload, rows, folder).against(own) for rival in rivals.values())
-        return [workload, f"{rows:,}", own, *others]
-
-    print_table(title, ["table", "rows", "Pilah", *rivals], (row(*table) for table in tables))
-
-
-def _workloads(sizes: Iterable[int]) -> list[tuple[str, int]]:
-    return [(name, rows) for rows in sizes for name in WORKLOADS]
+def _workloads(sizes: Iterable[int], folder: Path) -> list[Table]:
+    return [Table.generated(name, rows, folder) for rows in sizes for name in WORKLOADS]
 
 
 def exact(sizes: list[int], folder: Path) -> None:
@@ -52,62 +33,64 @@ def exact(sizes: list[int], folder: Path) -> None:
         "YDF": partial(peer, "ydf_tree", **LIMITED),
         "LightGBM, binned": lightgbm_tree,
     }
-    race("Exact tree, depth 10", exact_tree, rivals, _workloads(sizes), folder)
+    race("Exact tree, depth 10", exact_tree, rivals, _workloads(sizes, folder))
 
 
 def binned(sizes: list[int], folder: Path) -> None:
     rivals = {"LightGBM": lightgbm_tree, "XGBoost": partial(peer, "xgboost_tree", **LIMITED)}
     pilah = partial(exact_tree, max_bins=255)
-    race("Tree with 255 bins, depth 10", pilah, rivals, _workloads(sizes), folder)
+    race("Tree with 255 bins, depth 10", pilah, rivals, _workloads(sizes, folder))
 
 
 def unlimited(sizes: list[int], folder: Path) -> None:
     rivals = {"scikit-learn": partial(peer, "sklearn_tree", **UNLIMITED)}
     pilah = partial(ours.train, **TREE, **UNLIMITED)
-    race("Exact tree, unlimited depth", pilah, rivals, _workloads(sizes), folder)
+    race("Exact tree, unlimited depth", pilah, rivals, _workloads(sizes, folder))
 
 
 def bayes(sizes: list[int], folder: Path) -> None:
-    rivals = {"pandas + scikit-learn": partial(peer, "sklearn_bayes")}
-    race("Naive Bayes from Parquet", naive_bayes, rivals, _workloads(sizes), folder)
+    rivals = {"pandas + scikit-learn": sklearn_bayes}
+    race("Naive Bayes from Parquet", naive_bayes, rivals, _workloads(sizes, folder))
 
 
 def scoring(sizes: list[int], folder: Path) -> None:
-    floor, tables = (
-        {"reading and writing alone": partial(peer, "read_and_write")},
-        _workloads(sizes),
-    )
+    floor = {"reading and writing alone": partial(peer, "read_and_write")}
+    tables = _workloads(sizes, folder)
     rivals = {"pandas + scikit-learn": partial(peer, "sklearn_score")} | floor
-    race("Scoring with Naive Bayes", partial(ours.score, **BAYES), rivals, tables, folder)
+    race("Scoring with Naive Bayes", partial(ours.score, **BAYES), rivals, tables)
     tree = partial(ours.score, **TREE, **LIMITED)
     rivals = {"pandas + scikit-learn": partial(peer, "sklearn_score", **LIMITED)} | floor
     rivals["Pilah with reasons"] = partial(tree, explain=True)
-    race("Scoring with a tree", tree, rivals, tables, folder)
+    race("Scoring with a tree", tree, rivals, tables)
 
 
 def shapes(sizes: list[int], folder: Path) -> None:
     """A tenth of the rows, or a hundredth for the widest, keeps the peers' times bearable."""
-    tables = [
+    shrunk = dict.fromkeys(
         (name, max(rows // (100 if "columns" in name else 10), 1000))
         for rows in sizes
         for name in SHAPES
-    ]
-    race("Exact tree, other shapes", exact_tree, {"scikit-learn": sklearn_tree}, tables, folder)
-    rivals = {"pandas + scikit-learn": partial(peer, "sklearn_bayes")}
-    race("Naive Bayes, other shapes", naive_bayes, rivals, tables, folder)
+    )
+    tree_and_bayes("other shapes", [Table.generated(*shape, folder) for shape in shrunk])
+
+
+def tree_and_bayes(subject: str, tables: list[Table]) -> None:
+    race(f"Exact tree, {subject}", exact_tree, {"scikit-learn": sklearn_tree}, tables)
+    race(f"Naive Bayes, {subject}", naive_bayes, {"pandas + scikit-learn": sklearn_bayes}, tables)
 
 
 def memory(sizes: list[int], folder: Path) -> None:
     """scikit-learn grows only a stump: that takes a tenth of the time, and no more memory."""
     stump = partial(peer, "sklearn_tree", max_depth=1, min_leaf=20)
 
-    def row(workload: str, rows: int) -> list[object]:
-        own, theirs = (measure(each, workload, rows, folder) for each in (exact_tree, stump))
+    def row(table: Table) -> list[object]:
+        own, theirs = measure(exact_tree, table), measure(stump, table)
         share = own.peak_megabytes / theirs.peak_megabytes
-        return [workload, f"{rows:,}", own, f"{theirs.peak_megabytes:,.0f} MB", f"**{share:.2f}**"]
+        figures = f"{theirs.peak_megabytes:,.0f} MB", f"**{share:.2f}**"
+        return [table.name, f"{table.rows:,}", own, *figures]
 
     header = ["table", "rows", "Pilah", "pandas + scikit-learn", "Pilah's share"]
-    print_table("Memory of an exact tree", header, (row(*table) for table in _workloads(sizes)))
+    print_table("Memory of an exact tree", header, map(row, _workloads(sizes, folder)))
 
 
 def scale(sizes: list[int], folder: Path) -> None:
@@ -120,7 +103,7 @@ def scale(sizes: list[int], folder: Path) -> None:
     }
 
     def row(job: str, rows: int) -> list[object]:
-        result = measure(jobs[job], "loans", rows, folder)
+        result = measure(jobs[job], Table.generated("loans", rows, folder))
         return [job, f"{rows:,}", result, f"{result.seconds / rows * 1e9:.0f}"]
 
     header = ["job and limit", "rows", "Pilah", "ns a row"]

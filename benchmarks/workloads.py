@@ -1,14 +1,14 @@
 """Seeded synthetic tables."""
 
 from collections.abc import Callable
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 
-from benchmarks.names import KEY, TARGET
+from benchmarks.names import KEY, TARGET, TEXT
 
 _ROWS_PER_GROUP = 250_000
 
@@ -84,6 +84,17 @@ def half_null(rows: int, rng: np.random.Generator) -> pl.DataFrame:
     return pl.DataFrame([*holed, table[TARGET]])
 
 
+def messages(rows: int, rng: np.random.Generator) -> pl.DataFrame:
+    """Texts of 20 words from 20,000 by Zipf's law. One word in five depends on the class."""
+    words, length, classes = 20_000, 20, 5
+    labels, shares = rng.integers(0, classes, rows), 1 / np.arange(1, words + 1)
+    ranks = rng.choice(words, (length, rows), p=shares / shares.sum())
+    codes = (ranks + 100 * labels * (rng.random(ranks.shape) < 0.2)) % words
+    vocabulary = pl.Series(map("".join, product("abcdefghijkl", repeat=4)))
+    body = pl.concat_str([pl.lit(vocabulary.gather(place)) for place in codes], separator=" ")
+    return pl.select(body.alias(TEXT), _named("c", labels).alias(TARGET))
+
+
 WORKLOADS: dict[str, Generator] = {"loans": loans, "sensors": sensors, "tickets": tickets}
 SHAPES: dict[str, Generator] = {
     "1,000 columns": lambda rows, rng: _floats(rows, 1000, 2, rng),
@@ -91,13 +102,14 @@ SHAPES: dict[str, Generator] = {
     "50,000 values": lambda rows, rng: _nominal(rows, [50_000, 10, 10, 1000, 5], 2, rng),
     "half null": half_null,
 }
+_GENERATORS = WORKLOADS | SHAPES | {"messages": messages}
 
 
 def parquet_file(name: str, rows: int, folder: Path, seed: int = 0) -> Path:
     """The workload as a file, written once, a row group at a time."""
     path = folder / f"{name.replace(' ', '-').replace(',', '')}-{rows}-{seed}.parquet"
     if not path.exists():
-        generate, rng = (WORKLOADS | SHAPES)[name], np.random.default_rng(seed + 1)
+        generate, rng = _GENERATORS[name], np.random.default_rng(seed + 1)
         groups = (
             generate(min(_ROWS_PER_GROUP, rows - start), rng).with_row_index(KEY, start).to_arrow()
             for start in range(0, rows, _ROWS_PER_GROUP)

@@ -11,21 +11,20 @@ import numpy as np
 import polars as pl
 
 from pilah.api.cluster import resources_for
+from pilah.api.expected import column_type, spec_types
 from pilah.api.mistyped import warn_of_strangers
 from pilah.api.model_file import dump_model, read_model
 from pilah.api.predictions import Extra, prediction_frame
-from pilah.columns import Column
-from pilah.columns.values import named_type
 from pilah.errors import InputError
 from pilah.jobs.base import Job
 from pilah.jobs.evaluate import PredictSettings
 from pilah.jobs.validation import validated
 from pilah.models.decision import DecisionChanges
 from pilah.models.fitted import Fitted
+from pilah.report.contents import ranked_importances
 from pilah.report.reasons import Reasons
 from pilah.resources import Resources
 from pilah.tables import Reading, Source, open_table
-from pilah.tables.text.notations import MISSING_TEXT
 from pilah.workspace import Workspace
 from pilah.workspace.files import write_atomically
 
@@ -62,7 +61,7 @@ class Model:
 
     def importances(self) -> dict[str, float]:
         """Each feature's share of the model's power, greatest first, if its kind can tell."""
-        return dict(sorted(self.fitted.classifier.importances().items(), key=lambda pair: -pair[1]))
+        return dict(ranked_importances(self.fitted))
 
     def predict(
         self, data: object, *, explain: bool = False, extras: Collection[Extra] = (), **options: Any
@@ -93,7 +92,7 @@ class Model:
         """The table, typed as the model's training table was, with the columns that it needs."""
         spec = self.fitted.spec
         features = self.fitted.features if features is None else features
-        labels = {label: _expected_type(spec.target)} if label else {}
+        labels = {label: column_type(spec.target)} if label else {}
         expect, needed = self.expected_types() | labels, [*spec.inputs(features), *labels]
         table = open_table(
             data, job.part(Reading), resources=resources, expect=expect, needed=needed
@@ -105,14 +104,7 @@ class Model:
 
     def expected_types(self) -> dict[str, pl.DataType]:
         """The type that the target and each source column had in training."""
-        spec = self.fitted.spec
-        types = {
-            c.name: _expected_type(c) for c in (*spec.columns, spec.target) if not c.expression
-        }
-        for column in spec.columns:
-            for name, stored in zip(spec.inputs([column.name]), column.operand_types, strict=False):
-                types.setdefault(name, named_type(stored)[0])
-        return types
+        return spec_types(self.fitted.spec)
 
     def to_json(self) -> bytes:
         return dump_model(self.fitted, self.key, self.prediction_counts)
@@ -152,15 +144,6 @@ def resolve(reference: ModelLike, workspace: Workspace | Path | str | None = Non
         return load(reference)
     home = workspace if isinstance(workspace, Workspace) else Workspace.at(workspace)
     return load(home.models.find(reference).path)
-
-
-def _expected_type(column: Column) -> pl.DataType:
-    """An Enum tells a file's reader that `N/A`, say, is a value here and not a missing cell."""
-    if column.type != "String" or {"", *MISSING_TEXT}.isdisjoint(column.values):
-        return column.dtype
-    # A file cannot tell empty text from null, so where training had both, null prevails.
-    had_nulls = bool(column.counts and column.counts[column.missing_code])
-    return pl.Enum([text for text in column.texts if text or not had_nulls])
 
 
 def _answer(

@@ -37,7 +37,8 @@ def splits(
         if data is None:
             trained = _training_rows(held, Workspace.at(job.workspace))
         else:
-            table = held.open(data, job, resources, held.target, features=held.fitted.spec.names)
+            label = job.target or held.target
+            table = held.open(data, job, resources, label, features=held.fitted.spec.names)
             trained = labelled_rows(table, held.fitted.spec, resources, job.target)
         rows = held.fitted.preparation.transform(trained)
         return rank_splits(settings, rows.select(tree.spec.names), tree, node)

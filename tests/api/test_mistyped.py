@@ -1,11 +1,16 @@
 """A model is often trained from one kind of source and scored from another."""
 
+from datetime import date, time
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import pilah
+from pilah.api.expected import table_types
+from pilah.errors import InputError
 from pilah.notices import collecting
+from tests.tables.support import TINY, opened, read
 
 LABELS = ["a", "b", "b"] * 20
 
@@ -52,7 +57,7 @@ def test_codes_are_left_in_peace(cells):
     assert "stored as text" not in warnings_of(pilah.fit, with_text(cells), "y", "naive_bayes")
 
 
-@pytest.mark.parametrize("value", ["?", "N/A", "null", ""])
+@pytest.mark.parametrize("value", ["?", "N/A", "null", "", " ?", " pink ", " ", "e\u0301"])
 def test_a_value_that_the_model_knows_is_not_missing_in_a_file(tmp_path, value):
     frame = with_text([value, "red", "blue", value, "red"] * 12)
     model = pilah.fit(frame, "y", "naive_bayes")
@@ -63,10 +68,46 @@ def test_a_value_that_the_model_knows_is_not_missing_in_a_file(tmp_path, value):
     assert scored["probability_a"].equals(model.predict(frame)["probability_a"])
 
 
+def test_a_file_can_be_read_as_the_training_table_has_its_values(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "marks": ["?", "N/A", "", "a"],
+            "nulls": ["?", None, " b", "a"],
+            "twins": ["a", " a", "b", "b"],
+            "number": [1, None, 3, 4],
+        }
+    )
+    frame.write_csv(tmp_path / "t.csv")
+    found = read(tmp_path / "t.csv", expect=table_types(opened(frame), TINY))
+    assert_frame_equal(found, frame.with_columns(twins=pl.Series(["a", "a", "b", "b"])))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+@pytest.mark.parametrize(
+    ("learned", "serial"),
+    [(date(2023, 7, 16), 45123), (date(2023, 7, 16), 45123.25), (time(6), 0.25)],
+)
+def test_a_date_saved_as_a_serial_number_is_refused_by_name(tmp_path, suffix, learned, serial):
+    cells = [learned, learned.min, learned.min, learned, learned, learned.min] * 10
+    model = pilah.fit(with_text(cells), "y", "naive_bayes")
+    assert "x" in model.inputs
+    saved, path = with_text([serial] * 60), tmp_path / f"t.{suffix}"
+    (saved.write_csv if suffix == "csv" else saved.write_excel)(path)
+    with pytest.raises(InputError, match=f"row 1 has '{serial}'.*serial number"):
+        model.predict(path)
+
+
 def test_a_label_that_looks_missing_is_evaluated(tmp_path):
     frame = with_text(["red", "blue"] * 30).with_columns(pl.col("y").replace("a", "N/A"))
     frame.write_csv(tmp_path / "t.csv")
     assert pilah.evaluate(pilah.fit(frame, "y", "naive_bayes"), tmp_path / "t.csv").rows == 60
+
+
+def test_splits_are_ranked_on_a_label_of_another_name(tmp_path):
+    frame = with_text(["red", "blue", "blue"] * 10 + ["blue"] * 30)
+    frame.rename({"y": "truth"}).write_csv(tmp_path / "t.csv")
+    best, *_ = pilah.splits(pilah.fit(frame, "y", "hunt"), tmp_path / "t.csv", target="truth")
+    assert best.column == "x" and best.stump.counts[0].tolist() == [20, 40]
 
 
 def test_a_respelled_column_draws_a_warning():

@@ -120,6 +120,16 @@ def test_audit_gives_accuracy_by_batch_and_version():
     assert "By version" in run_cli("audit", "churn", "labels.csv").stdout
 
 
+def test_audit_counts_a_class_that_looks_missing_in_a_file():
+    truth = customers(range(200)).with_columns(pl.col("y").replace("no", "N/A"))
+    labelled = store(truth, "labelled.parquet")
+    options = ["--target", "y", "--key", "id", "--model", "cart", "--name", "marked"]
+    assert run_cli("train", labelled, *options, "--no-prefect").exit_code == 0
+    score(model="marked@1")
+    found = run_cli("audit", "marked", store(truth, "labels.csv"), "--json").json
+    assert [batch["labelled"] for batch in found["batches"]] == [10]
+
+
 @pytest.mark.parametrize(
     ("labels", "message"),
     [

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import computed_field
 
 from pilah.api.cluster import resources_for
+from pilah.api.expected import column_type
 from pilah.api.scoring.scorer import repeated_key
 from pilah.api.scoring.why import logged_batches
 from pilah.arrays import Record
@@ -62,7 +63,7 @@ def audit(job: AuditJob) -> Audit:
             job.source,
             job.part(Reading),
             resources=resources,
-            expect={target: newest.target.dtype},
+            expect={target: column_type(newest.target)},
             verbatim=key,
             needed=[*key, target],
         )

@@ -23,7 +23,8 @@ from pilah.tables.database import confine, engine, quote_text, reason
 from pilah.tables.filesystem import require_file, unchanged
 from pilah.tables.location import Location
 from pilah.tables.source import Request, Source
-from pilah.tables.text.inference import Custom, type_columns
+from pilah.tables.text.guesses import Custom
+from pilah.tables.text.inference import type_columns
 from pilah.tables.text.layout import HEAD_ROWS, find_layout, stage_cells
 
 _SEPARATORS = "\t;,|"

@@ -222,9 +222,10 @@ def _check_fields(frame: pl.DataFrame, layout: Layout, above: int, table: str) -
             f"{listing(found)}. Complete the row, or check --separator."
         )
     for place, cells in enumerate(frame):
-        if (place < width and layout.names[place]) or not len(
-            used := (~_is_blank(cells)).arg_true()
-        ):
+        is_named = place < width and layout.names[place]
+        if is_named or cells.null_count() == len(cells):
+            continue
+        if (used := (~_is_blank(cells)).arg_true()).is_empty():
             continue
         if place >= len(layout.names) or place == width == len(layout.names) - 1:
             raise InputError(

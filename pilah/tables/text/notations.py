@@ -56,6 +56,11 @@ def matching(texts: pl.Series, pattern: str) -> pl.Series:
     return where(texts, texts.str.contains(pattern))
 
 
+def composed(texts: pl.Series) -> pl.Series:
+    """With each accent joined to its letter. macOS stores one as a character of its own."""
+    return texts.str.normalize("NFC") if texts.str.contains(r"\p{Mn}").any() else texts
+
+
 def _cast(dtype: pl.DataType, texts: pl.Series) -> pl.Series:
     return texts.cast(dtype, strict=False)
 
@@ -77,9 +82,9 @@ def _huge(texts: pl.Series) -> pl.Series:
 def _formatted(point: str, dtype: pl.DataType, texts: pl.Series) -> pl.Series:
     """Numbers as spreadsheets show them: `$1,234.50`, `(12)`, `1 234,5 €`, `12%`."""
     group = "[,]" if point == "." else "[.]"
-    groupings = [f"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+" for mark in (group, _SPACE)] + [
-        "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
-    ] * (point == ".")
+    groupings = [f"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+" for mark in (group, _SPACE)]
+    if point == ".":
+        groupings.append("[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}")  # India's lakhs and crores.
     fraction = f"(?:[{point}][0-9]+)?(?:[eE][-+]?[0-9]+)?" if dtype.is_float() else ""
     signed = texts.str.replace(rf"\s?{CURRENCY}\s?|\s?%$", "").str.replace(
         r"^\(([^-()]+)\)$|^([^-]+)-$|^−(.+)$", "-${1}${2}${3}"

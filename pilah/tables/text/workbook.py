@@ -9,7 +9,8 @@ from pilah.notices import warn
 from pilah.tables.filesystem import reaching, require_file
 from pilah.tables.location import Location
 from pilah.tables.source import Request, Source
-from pilah.tables.text.inference import Custom, type_columns
+from pilah.tables.text.guesses import Custom
+from pilah.tables.text.inference import type_columns
 from pilah.tables.text.layout import HEAD_ROWS, find_layout, stage_cells
 
 # Excel keeps a date as its midnight, and a time of day as a moment of its day zero.

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pilah.errors import InputError
+from pilah.tables.text import notations
 from tests.tables.support import read, read_warned
 
 JANUARY = [date(2024, 1, 31), date(2024, 1, 2)]
@@ -161,3 +162,19 @@ def test_units_that_may_mislead_are_dropped_aloud(saved, cells, warning):
     frame, warnings = read_warned(saved(table(cells)))
     assert frame["x"].to_list() == [5, 6]
     assert warning in warnings
+
+
+def test_a_clean_column_is_parsed_once(saved, monkeypatch):
+    parsed, cast = [], notations._cast
+    monkeypatch.setattr(notations, "_cast", lambda *given: parsed.append(given[1]) or cast(*given))
+    assert read(saved(table(range(50_000))), needed=["x"])["x"].to_list() == list(range(50_000))
+    assert 50_000 <= sum(map(len, parsed)) < 55_000
+
+
+@pytest.mark.parametrize(
+    ("usual", "last"),
+    [("0.5", "NaN"), ("1", "-999"), ("1", "n/a"), ("007", "n/a")],
+)
+def test_a_mark_of_missing_that_the_sample_lacks(saved, usual, last):
+    cells = read(saved(table([*[usual] * 5001, last])), missing=("-999",))["x"]
+    assert (str(cells[0]), cells[-1]) == (usual, None)

@@ -1,22 +1,33 @@
 """A model as SQL, given out only after it has agreed with the scorer."""
 
-from typing import Literal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
 
+from pilah.columns import Column
+from pilah.columns.derived import derive
+from pilah.columns.numbers import to_numbers
 from pilah.errors import InputError, unknown
 from pilah.models.fitted import Fitted
 from pilah.notices import collecting, progress
+from pilah.report.sql.derived import translate
 from pilah.report.sql.dialects import DIALECTS, refusal
+from pilah.report.sql.features import as_number
 from pilah.report.sql.probes import probe_rows
 from pilah.report.sql.statement import select_statement
 from pilah.tables.database import engine, reason
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 DialectName = Literal["duckdb", "postgresql"]
 
 TOLERANCE = 1e-9
 _TIE = 1e-12
+_CHECKED = DIALECTS["duckdb"]
 
 
 def to_sql(fitted: Fitted, table: str, dialect: DialectName = "duckdb") -> str:
@@ -26,7 +37,12 @@ def to_sql(fitted: Fitted, table: str, dialect: DialectName = "duckdb") -> str:
     statement = select_statement(fitted, table, DIALECTS[dialect])
     progress("Checking the query against the scorer")
     rows = probe_rows(fitted)
-    if problem := disagreement(fitted, rows, _answers(fitted, rows)):
+    with _holding(rows) as connection:
+        problem = disagreement(fitted, rows, _answers(fitted, rows, connection))
+        for column in (fitted.spec[name] for name in fitted.features):
+            if column.expression and not problem:
+                problem = _derived_disagreement(column, rows, connection)
+    if problem:
         raise refusal(problem)
     return statement
 
@@ -59,20 +75,49 @@ def disagreement(fitted: Fitted, rows: pl.DataFrame, answers: pl.DataFrame) -> s
     )
 
 
-def _answers(fitted: Fitted, rows: pl.DataFrame) -> pl.DataFrame:
+def _derived_disagreement(
+    column: Column, rows: pl.DataFrame, connection: "DuckDBPyConnection"
+) -> str | None:
+    """No row can be aimed at a derived column's thresholds, so its own cells must agree too."""
+    cell = translate(column, _CHECKED)
+    cells = derive(rows, column.name, column.expression or "")
+    is_text = column.family == "text"
+    sql = f"CAST({cell} AS VARCHAR)" if is_text else as_number(column, cell, _CHECKED)
+    found = connection.sql(f"SELECT {sql} FROM probes AS source").pl().to_series()
+    if is_text:
+        same = found.eq_missing(cells.cast(pl.String)).to_numpy()
+    else:
+        numbers = to_numbers(cells, column.family, column.origin)
+        same = np.isclose(found.to_numpy(), numbers, rtol=TOLERANCE, atol=_TIE, equal_nan=True)
+    if same.all():
+        return None
+    row = int(same.argmin())
+    return (
+        f"on the row {rows.row(row, named=True)} the query derives {column.name!r} as "
+        f"{found[row]!r}, but the scorer derives {cells[row]!r}"
+    )
+
+
+def _answers(fitted: Fitted, rows: pl.DataFrame, connection: "DuckDBPyConnection") -> pl.DataFrame:
+    count = 1 + len(fitted.spec.classes) + (fitted.decision.reject is not None)
+    added = ", ".join(f"#{rows.width + 1 + place}" for place in range(count))
+    statement = select_statement(fitted, "probes", _CHECKED)
+    answers: pl.DataFrame = connection.sql(statement).select(added).pl()
+    return answers
+
+
+@contextmanager
+def _holding(rows: pl.DataFrame) -> Iterator["DuckDBPyConnection"]:
+    """An engine that has the rows as `probes`, and reaches nothing else."""
     import duckdb
 
     if len({name.lower() for name in rows.columns}) < rows.width:
         raise refusal("two of its columns differ only in letter case, which DuckDB ignores")
-    statement = select_statement(fitted, "probes", DIALECTS["duckdb"])
-    count = 1 + len(fitted.spec.classes) + (fitted.decision.reject is not None)
-    added = ", ".join(f"#{rows.width + 1 + place}" for place in range(count))
     with engine() as connection:
         # An odd zone shows up any answer that would depend on the session's.
         connection.execute("SET TimeZone = 'Pacific/Chatham'; SET enable_external_access = false")
         try:
             connection.register("probes", rows)
-            answers: pl.DataFrame = connection.sql(statement).select(added).pl()
+            yield connection
         except duckdb.Error as error:
             raise refusal(f"DuckDB cannot run the query ({reason(error)})") from error
-    return answers

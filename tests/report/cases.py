@@ -110,6 +110,7 @@ _DERIVED = {
     "band": "CASE WHEN age > 50 AND plan IN ('pro', 'O''Neil') THEN upper(region) ELSE 'x' END",
     "size": "ln(amount - 90) + sqrt(age - 20) * -1.5",
     "match": "plan LIKE 'p%' OR age % 2 = 0",
+    "whole": "CASE WHEN age > 25 THEN CAST(age / 4 AS int) END",
 }
 _DATED = {"gap": "moment - zoned2", "hour": "extract(hour FROM zoned)", "since": "day - due"}
 

@@ -133,3 +133,23 @@ def test_postgresql_is_refused_a_function_that_it_might_compute_otherwise():
     assert_agrees(fitted, data)
     with pytest.raises(InputError, match=r"sin\(\) has no sure equivalent in PostgreSQL"):
         to_sql(fitted, "t", "postgresql")
+
+
+def _derived_from(expression):
+    x = np.random.default_rng(0).integers(-4000, 4000, 600) / 40
+    days = pl.Series(np.arange(600) % 3 + 19_800).cast(pl.Date)
+    data = pl.DataFrame({"x": x, "day": days, "y": np.where(x > 49.7, "a", "b")})
+    return model(data, "naive_bayes", derive={"z": expression}, ignore=["x", "day"]), data
+
+
+@pytest.mark.parametrize(
+    "expression", ["CAST(x AS int)", "round(x)", "round(x, 1)", "CASE WHEN x > 0 THEN x END"]
+)
+def test_a_derived_column_is_computed_as_the_scorer_computes_it(expression):
+    assert_agrees(*_derived_from(expression))
+
+
+def test_a_derived_column_that_differs_is_refused_though_no_probe_changes_its_answer():
+    fitted, _ = _derived_from("CAST(day AS varchar)")
+    with pytest.raises(InputError, match=r"the query derives 'z' as '.* 00:00:00'"):
+        to_sql(fitted, "t")

@@ -13,6 +13,7 @@ import polars as pl
 
 from pilah.columns import Column
 from pilah.columns.derived import inputs
+from pilah.columns.numbers import EXACT_INTEGERS
 from pilah.columns.values import named_type
 from pilah.errors import InputError
 from pilah.report.sql.dialects import Dialect, double, finite, name, number, refusal
@@ -132,10 +133,12 @@ class _Translator:
         raise self.unknown(kind.lower().replace("_", " "))
 
     def _constant(self, literal: Node) -> str:
-        text = str(literal.get("text", "NULL"))
+        if literal["kind"].startswith("NULL"):
+            return "NULL"
+        text = str(literal["text"])
         if literal["kind"] == "STRING":
             return self._dialect.text(text)
-        if not re.fullmatch(r"[-+\d.eE]+|true|false|NULL", text):
+        if not re.fullmatch(r"[-+\d.eE]+|true|false", text):
             raise self.unknown(repr(text))
         return double(number(float(text))) if literal["kind"] == "NUMERIC" else text
 
@@ -149,7 +152,12 @@ class _Translator:
     def _cast(self, cell: str, type_name: str) -> str:
         if type_name.lower() not in _TYPES:
             raise self.unknown(f"a cast to {type_name}")
-        return f"CAST({cell} AS {_TYPES[type_name.lower()]})"
+        cast = f"CAST({cell} AS {_TYPES[type_name.lower()]})"
+        if _TYPES[type_name.lower()] != "BIGINT":
+            return cast
+        # The scorer drops a fraction, where both engines would round it. Large numbers have none.
+        small, whole = f"abs({double(cell)}) < {EXACT_INTEGERS}", f"trunc({double(cell)})"
+        return f"CASE WHEN {small} THEN CAST({whole} AS BIGINT) ELSE {cast} END"
 
     def _call(self, function: str, arguments: list[str]) -> str:
         first = arguments[0] if arguments else ""
@@ -164,6 +172,10 @@ class _Translator:
                 f"CASE WHEN {first} < 0 THEN {number(nan)} WHEN {first} = 0 "
                 f"THEN {number(_AT_ZERO[function])} ELSE {function}({double(first)}) END"
             )
+        if function == "round" and self._dialect.checkable:
+            # The scorer rounds a half to the even digit.
+            scale = f"power(10, {arguments[1]})" if arguments[1:] else "1"
+            return f"(round_even({double(first)} * {scale}, 0) / {scale})"
         if function in _ALIKE_IN_BOTH or (self._dialect.checkable and function.isidentifier()):
             return f"{function}({', '.join(arguments)})"
         raise self.unknown(f"{function}()")

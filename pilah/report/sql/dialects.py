@@ -110,7 +110,10 @@ class Dialect(ABC):
 
 
 class DuckDb(Dialect):
-    title, wide_integer, checkable, renames = "DuckDB", "HUGEINT", True, True
+    title = "DuckDB"
+    wide_integer = "HUGEINT"
+    checkable = True
+    renames = True
 
     def microseconds(self, moment: str) -> str:
         return f"epoch_us({moment})"
@@ -129,13 +132,17 @@ class DuckDb(Dialect):
     def select(self, table: str, stages: list[Stage], outputs: Stage, clashes: Stage) -> str:
         working = ", ".join(alias for stage in stages for alias in stage)
         renamed = ", ".join(f"{old} AS {new}" for old, new in clashes.items())
-        star = "*" + f" EXCLUDE ({working})" * bool(working) + f"\n    RENAME ({renamed})"
+        kept = f"* EXCLUDE ({working})" if working else "*"
+        star = f"{kept}\n    RENAME ({renamed})"
         selects = [_select([star], outputs), *(_select(["*"], stage) for stage in stages[::-1])]
         return "\nFROM (".join(selects) + f"\nFROM {table} AS source" + ")" * len(stages)
 
 
 class PostgreSql(Dialect):
-    title, wide_integer, checkable, renames = "PostgreSQL", "NUMERIC", False, False
+    title = "PostgreSQL"
+    wide_integer = "NUMERIC"
+    checkable = False
+    renames = False
 
     def text(self, value: str) -> str:
         if "\0" in value:

@@ -15,7 +15,7 @@ from pilah.models.conditions import Among, Condition, Range
 from pilah.models.fitted import Fitted
 from pilah.models.preparation.steps import NAMES, DatePart, FillNumber, Scale
 from pilah.report.sql import derived
-from pilah.report.sql.dialects import double, finite, name, number
+from pilah.report.sql.dialects import Dialect, double, finite, name, number
 from pilah.report.sql.query import Query
 
 _DAY, _HOUR = 86_400_000_000, 3_600_000_000
@@ -99,50 +99,57 @@ class Features:
         if column.expression:
             raw = derived.translate(column, self._dialect)
         if column.kind == "continuous":
-            return Cell(self._query.read(source, self._as_number(column, raw)))
+            return Cell(self._query.read(source, as_number(column, raw, self._dialect)))
         if column.kind == "text":
             return Cell(self._query.read(source, f"CAST({raw} AS VARCHAR)"))
-        sql, literals = self._as_value(column, raw)
+        sql, literals = _as_value(column, raw, self._dialect)
         texts = column.texts if column.family == "text" else ()
         return Cell(self._query.read(source, sql), literals, np.arange(column.bin_count), texts)
 
-    def _as_number(self, column: Column, raw: str) -> str:
-        ticks = self._dialect.microseconds(raw)
-        match column.family:
-            case "date":
-                return f"CASE WHEN isfinite({raw}) THEN floor({double(ticks)} / {_DAY}) END"
-            case "datetime":
-                return f"CASE WHEN isfinite({raw}) THEN {double(ticks)} END"
-            case "time" | "duration":
-                return double(ticks)
-            case "boolean":
-                return double(f"CAST({raw} AS INTEGER)")
-        if column.origin:
-            return double(f"CAST({raw} AS {self._dialect.wide_integer}) - ({column.origin})")
-        return finite(double(raw))
 
-    def _as_value(self, column: Column, raw: str) -> tuple[str, tuple[str, ...]]:
-        """The cell, and the column's values, in a form in which they can be compared."""
-        if column.family == "text":
-            return f"CAST({raw} AS VARCHAR)", tuple(map(self._dialect.text, column.texts))
-        if column.family == "boolean":
-            return f"CAST({raw} AS BOOLEAN)", tuple(str(bool(v)).lower() for v in column.values)
-        if column.family == "integer":
-            present = f"CASE WHEN abs({double(raw)}) < {number(inf)} THEN {raw} END"
-            return present, tuple(str(int(value)) for value in column.values)
-        if column.family == "float":
-            # Through text, so that a 32-bit 0.1 is the same value as a 64-bit one.
-            widened = finite(double(f"CAST({raw} AS VARCHAR)"))
-            return widened, tuple(number(float(value)) for value in column.values)
-        values: pl.Series = column.decode(np.arange(len(column.values)))
-        return self._as_number(column, raw), tuple(map(number, to_numbers(values, column.family)))
+def as_number(column: Column, raw: str, dialect: Dialect) -> str:
+    """The cell as the scorer encodes a continuous one."""
+    ticks = dialect.microseconds(raw)
+    match column.family:
+        case "date":
+            return f"CASE WHEN isfinite({raw}) THEN floor({double(ticks)} / {_DAY}) END"
+        case "datetime":
+            return f"CASE WHEN isfinite({raw}) THEN {double(ticks)} END"
+        case "time" | "duration":
+            return double(ticks)
+        case "boolean":
+            return double(f"CAST({raw} AS INTEGER)")
+    if column.origin:
+        return double(f"CAST({raw} AS {dialect.wide_integer}) - ({column.origin})")
+    return finite(double(raw))
+
+
+def _as_value(column: Column, raw: str, dialect: Dialect) -> tuple[str, tuple[str, ...]]:
+    """The cell, and the column's values, in a form in which they can be compared."""
+    if column.family == "text":
+        return f"CAST({raw} AS VARCHAR)", tuple(map(dialect.text, column.texts))
+    if column.family == "boolean":
+        return f"CAST({raw} AS BOOLEAN)", tuple(str(bool(v)).lower() for v in column.values)
+    if column.family == "integer":
+        present = f"CASE WHEN abs({double(raw)}) < {number(inf)} THEN {raw} END"
+        return present, tuple(str(int(value)) for value in column.values)
+    if column.family == "float":
+        # Through text, so that a 32-bit 0.1 is the same value as a 64-bit one.
+        widened = finite(double(f"CAST({raw} AS VARCHAR)"))
+        return widened, tuple(number(float(value)) for value in column.values)
+    values: pl.Series = column.decode(np.arange(len(column.values)))
+    return as_number(column, raw, dialect), tuple(map(number, to_numbers(values, column.family)))
 
 
 def _range_test(span: Range, cell: str) -> str:
-    bounds = [f"{cell} > {number(span.low)}"] * (span.low > -inf)
-    bounds += [f"{cell} <= {number(span.high)}"] * (span.high < inf)
-    inside = "" if span.low >= span.high else " AND ".join(bounds) or f"{cell} IS NOT NULL"
-    return _or_null(inside, cell, span.missing)
+    if span.low >= span.high:
+        return _or_null("", cell, span.missing)
+    bounds = []
+    if span.low > -inf:
+        bounds.append(f"{cell} > {number(span.low)}")
+    if span.high < inf:
+        bounds.append(f"{cell} <= {number(span.high)}")
+    return _or_null(" AND ".join(bounds) or f"{cell} IS NOT NULL", cell, span.missing)
 
 
 def _among_test(among: Among, cell: Cell) -> str:
@@ -152,7 +159,7 @@ def _among_test(among: Among, cell: Cell) -> str:
     listed = ", ".join(cell.literals[at] for at in np.flatnonzero(passes[:-2] != other))
     if listed:
         return _or_null(f"{cell.sql} {'NOT IN' if other else 'IN'} ({listed})", cell.sql, missing)
-    return _or_null(f"{cell.sql} IS NOT NULL" * other, cell.sql, missing)
+    return _or_null(f"{cell.sql} IS NOT NULL" if other else "", cell.sql, missing)
 
 
 def _or_null(test: str, cell: str, missing: bool) -> str:

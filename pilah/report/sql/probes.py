@@ -26,6 +26,7 @@ from pilah.report.sql.derived import operand_types
 _RANDOM_ROWS, _MOST_RULES, _MOST_CELLS = 2000, 10_000, 2_000_000
 _NEW_TEXTS = ("a value never seen", "", " ", "O'Neil")
 _STAND_IN_NUMBERS, _STAND_IN_TEXTS = (2.5, 7, 40, 1000, 19_000), ("Ab", "b c", "12")
+_ROUNDED_DIFFERENTLY = (0.125, 0.25, 0.5, 2.5, 3.7, -2.5, -3.7)
 
 
 def probe_rows(fitted: Fitted) -> pl.DataFrame:
@@ -97,20 +98,29 @@ def _cells(
     spans = {row: span for row, span in aimed.items() if isinstance(span, Range)}
     cuts = {*column.edges, *_landmarks(term), *(b for s in spans.values() for b in (s.low, s.high))}
     usual = [cell for cut in sorted(filter(isfinite, cuts)) for cell in _beside(cut, dtype)] or [0]
-    odd = [nan, inf, -inf, 0, -1, *([1e-300, 1e9, -1e200] if doubles else [])]
+    odd = [nan, inf, -inf, 0, -1]
+    if doubles:
+        odd += [1e-300, 1e9, -1e200]
+    if operand:
+        odd += _ROUNDED_DIFFERENTLY
     numbers = np.where(
         random.random(height) < 0.1, random.choice(odd, height), random.choice(usual, height)
     )
     for row, span in spans.items():
-        inside = [
-            _beside(cut, dtype)[side]
-            for side, cut in enumerate([span.high, span.low])
-            if isfinite(cut)
-        ]
-        inside = inside or [nan if span.low == inf else 0]
-        numbers[row : row + 3] = inside[0], inside[-1], nan if span.missing else inside[0]
+        numbers[row : row + 3] = _inside(span, dtype)
     cells = _typed(numbers, column, dtype)
     return cells.scatter(np.flatnonzero(np.isnan(numbers))[::2], None)
+
+
+def _inside(span: Range, dtype: pl.DataType) -> tuple[float, float, float]:
+    """The cells just within each bound of the range, and a missing one if that passes too."""
+    ends: list[float] = []
+    if isfinite(span.high):
+        ends.append(_beside(span.high, dtype)[0])
+    if isfinite(span.low):
+        ends.append(_beside(span.low, dtype)[1])
+    ends = ends or [nan if span.low == inf else 0]
+    return ends[0], ends[-1], nan if span.missing else ends[0]
 
 
 def _landmarks(term: Term | None) -> Iterator[float]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from pilah.report.sql.dialects import Dialect, Stage, mentions
 
-TERMS_AT_ONCE = 100
+_TERMS_AT_ONCE = 100
 """A sum is parsed as one level of nesting for each term, and engines limit nesting."""
 
 
@@ -35,8 +35,8 @@ class Query:
     def add_up(self, hint: str, terms: Sequence[str]) -> str:
         """Name the sum, taken strictly from left to right as the scorer takes it."""
         total, *rest = terms
-        for start in range(0, max(len(rest), 1), TERMS_AT_ONCE):
-            part = [total, *rest[start : start + TERMS_AT_ONCE]]
+        for start in range(0, max(len(rest), 1), _TERMS_AT_ONCE):
+            part = [total, *rest[start : start + _TERMS_AT_ONCE]]
             total = self.let(hint, ("\n    + " if len(part[-1]) > 30 else " + ").join(part))
         return total
 

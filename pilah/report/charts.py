@@ -64,7 +64,7 @@ def evaluation_charts(evaluation: Evaluation) -> Iterator[Chart]:
     if evaluation.curves:
         named = _hardest_classes(evaluation)
         legend = named if len(evaluation.curves) > 1 else {}
-        rest = " The hardest classes are in colour." * (len(named) < len(evaluation.curves))
+        rest = " The hardest classes are in colour." if len(named) < len(evaluation.curves) else ""
         caption = "How well it ranks rows. The diagonal is chance; the top left corner is perfect."
         yield Chart("ROC curve", _image(partial(_roc, evaluation), legend), caption + rest)
         caption = "As more of a class is found, how much of what is flagged is right."
@@ -79,7 +79,8 @@ def importance_chart(fitted: Fitted) -> Iterator[Chart]:
     if ranked := contents.ranked_importances(fitted):
         shown, rest = ranked[:_MOST_BARS], len(ranked) - _MOST_BARS
         caption = "Each column's share of the model's power. It does not show cause."
-        caption += f" {phrases.counted(rest, 'lesser column')} not shown." * (rest > 0)
+        if rest > 0:
+            caption += f" {phrases.counted(rest, 'lesser column')} not shown."
         image = _image(partial(_bars, shown), {}, (5.2, 0.5 + 0.22 * max(len(shown), 4)))
         yield Chart("Importance", image, caption)
 
@@ -87,9 +88,8 @@ def importance_chart(fitted: Fitted) -> Iterator[Chart]:
 def regions_chart(fitted: Fitted) -> Iterator[Chart]:
     if regions := decision_regions(fitted):
         caption = "The answer for each pair of values, paler where it is less sure."
-        caption += " Other columns are held at their median or commonest value." * (
-            len(fitted.features) > 2
-        )
+        if len(fitted.features) > 2:
+            caption += " Other columns are held at their median or commonest value."
         legend = {code: fitted.spec.classes[code] for code in np.unique(regions.decided).tolist()}
         image = _image(partial(_regions, regions), legend, (5.2, 3.0))
         yield Chart("Decision regions", image, caption)

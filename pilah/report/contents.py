@@ -8,7 +8,7 @@ import numpy as np
 
 from pilah.models.fitted import Fitted
 from pilah.models.trees.tree import Tree
-from pilah.models.views import Exhibit, RuleList
+from pilah.models.views import Exhibit, Graph, RuleList
 from pilah.report import phrases
 from pilah.report.origins import Origins
 from pilah.report.outline import Outline, decided
@@ -98,8 +98,19 @@ def list_rules(
         yield ShownRule(conditions, classes[label], rows, rows / total, confidence)
 
 
+def star_notes(rules: Iterable[ShownRule]) -> list[str]:
+    return [phrases.STAR_NOTE] if starred(rules) else []
+
+
 def starred(rules: Iterable[ShownRule]) -> bool:
     return any(text.endswith(phrases.STAR) for rule in rules for text in rule.conditions)
+
+
+def parents_in(graph: Graph) -> dict[str, list[str]]:
+    parents: dict[str, list[str]] = {node: [] for node in graph.nodes}
+    for parent, child in graph.edges:
+        parents[child].append(parent)
+    return parents
 
 
 def ranked_importances(fitted: Fitted) -> list[tuple[str, float]]:

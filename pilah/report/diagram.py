@@ -67,9 +67,8 @@ def tree_diagram(outline: Outline, leaves: float = inf, max_depth: int | None = 
     """The tree or, if it has more leaves than this, its branches with the most rows."""
     opened = outline.top(leaves, max_depth)
     depths = {branch: depth for branch, depth, _ in outline.walk(opened)}
-    rows: dict[Branch, float] = {
-        b: row for row, b in enumerate(b for b in depths if b not in opened)
-    }
+    tips = [branch for branch in depths if branch not in opened]
+    rows: dict[Branch, float] = {tip: row for row, tip in enumerate(tips)}
     for branch in reversed(depths):
         if branch in opened:
             rows[branch] = (rows[branch.children[0]] + rows[branch.children[-1]]) / 2
@@ -81,9 +80,7 @@ def tree_diagram(outline: Outline, leaves: float = inf, max_depth: int | None = 
 
 
 def network_diagram(graph: Graph, target: str) -> Diagram:
-    parents: dict[str, list[str]] = {node: [] for node in graph.nodes}
-    for parent, child in graph.edges:
-        parents[child].append(parent)
+    parents = contents.parents_in(graph)
     layers: dict[str, int] = {}
     for node in TopologicalSorter(parents).static_order():
         layers[node] = max((layers[parent] + 1 for parent in parents[node]), default=0)
@@ -97,15 +94,16 @@ def network_diagram(graph: Graph, target: str) -> Diagram:
             rows[node] = taken[layer] + (max(widths.values()) - widths[layer]) / 2
             taken[layer] += 1
     boxes = [
-        Box(phrases.plain(node), "the target" * (node == target), layers[node], rows[node])
+        Box(phrases.plain(node), "the target" if node == target else "", layers[node], rows[node])
         for node in graph.nodes
     ]
     places = {node: place for place, node in enumerate(graph.nodes)}
     # An arrow from the target to every column would run through all the others.
     implied = all(target in parents[node] for node in graph.nodes if node != target)
     drawn = [(a, b) for a, b in graph.edges if not (implied and a == target and layers[b] > 1)]
-    note = "A column depends on those whose arrows reach it" + ", and on the target" * implied
-    return Diagram(boxes, [Arrow(places[a], places[b]) for a, b in drawn], [f"{note}."], [])
+    note = "A column depends on those whose arrows reach it"
+    note += ", and on the target." if implied else "."
+    return Diagram(boxes, [Arrow(places[a], places[b]) for a, b in drawn], [note], [])
 
 
 def _box(outline: Outline, branch: Branch, depth: int, row: float, opened: bool) -> Box:
@@ -132,8 +130,7 @@ def _rules_diagram(fitted: Fitted, rule_list: RuleList, most: float) -> Diagram:
         arrows.append(Arrow(len(boxes), len(boxes) + 1))
         boxes.append(Box(f"rule {row + 1}", premise, 0, row))
         boxes.append(Box(rule.label, evidence, 1, row, classes.index(rule.label)))
-    stars = [phrases.STAR_NOTE] * contents.starred(rules)
-    order = "The first rule that holds decides." + f" The list goes on for {cut:,} more." * bool(
-        cut
-    )
-    return Diagram(boxes, arrows, [order, *stars], classes)
+    order = "The first rule that holds decides."
+    if cut:
+        order += f" The list goes on for {cut:,} more."
+    return Diagram(boxes, arrows, [order, *contents.star_notes(rules)], classes)

@@ -66,7 +66,7 @@ class _Evidence(ABC):
         rival = _runner_up(scored)
         columns, steps = self._strongest(scored, rival)
         *pros, con = (
-            self._clauses(scored, rival, *slot, sign=1 if place < _MOST_FOR else -1)
+            self._clauses(scored, rival, *slot, against=place == _MOST_FOR)
             for place, slot in enumerate(zip(columns, steps, strict=True))
         )
         listed = pl.concat_str(map(pl.lit, pros), separator=", ", ignore_nulls=True)
@@ -102,7 +102,7 @@ class _Evidence(ABC):
         return columns, steps
 
     def _clauses(
-        self, scored: Scored, rival: Array, columns: Array, steps: Array, sign: int
+        self, scored: Scored, rival: Array, columns: Array, steps: Array, against: bool
     ) -> pl.Series:
         """Each row's chosen cell and its strength, or null where that is too slight."""
         chosen = np.where(steps < 0, -1, columns)
@@ -111,7 +111,8 @@ class _Evidence(ABC):
         parts = [pl.Series(dtype=pl.String).extend_constant(None, len(unsaid))]
         for place, rows in enumerate(groups):
             if len(rows):
-                favoured, other = (scored.decided[rows], rival[rows])[::sign]
+                sides = scored.decided[rows], rival[rows]
+                favoured, other = reversed(sides) if against else sides
                 cells = self._origins.cells(scored, self._names[place])[rows]
                 facts = self._describe(place, cells, favoured, other)
                 parts.append(facts + self._scale.texts.gather(steps[rows]))

@@ -66,7 +66,7 @@ def showing(fitted: Fitted, most_leaves: int) -> Showing:
     elif rule_list := view_of(fitted, RuleList):
         listed = list(contents.list_rules(fitted, rule_list, phrases.LISTED_VALUES))
         rules = _rules_table("Rules: the first that holds decides", listed)
-        footnotes = [phrases.STAR_NOTE] * contents.starred(listed)
+        footnotes = contents.star_notes(listed)
     elif graph := view_of(fitted, Graph):
         drawing = as_svg(network_diagram(graph, fitted.spec.target.name))
     tables = [contents.abridged(table, _TABLE_ROWS) for table in contents.parameters(fitted)]

@@ -1,7 +1,5 @@
 """An evaluation or a leaderboard as tables, for the terminal, Markdown and the report."""
 
-from functools import singledispatch
-
 from pilah.evaluation import Evaluation
 from pilah.evaluation.gate import LEVEL
 from pilah.evaluation.selection import Leaderboard, Standing
@@ -38,17 +36,12 @@ def metric_text(metric: str, value: float | None) -> str:
     return format(value, ".2%" if metric in _SHARES else ",.2f" if metric in _TOTALS else ".4f")
 
 
-@singledispatch
 def exhibits(result: Evaluation | Leaderboard) -> tuple[Exhibit, ...]:
-    raise TypeError(f"there are no tables for {type(result).__name__}")
-
-
-@exhibits.register
-def _evaluation(result: Evaluation) -> tuple[Exhibit, ...]:
+    if isinstance(result, Leaderboard):
+        return _leaderboard(result)
     return summary(result), confusion(result), per_class(result)
 
 
-@exhibits.register
 def _leaderboard(result: Leaderboard) -> tuple[Exhibit, ...]:
     metrics = list(dict.fromkeys([result.metric, "accuracy", "roc_auc"]))
     rows = tuple(
@@ -108,7 +101,9 @@ def confusion(result: Evaluation) -> Exhibit:
 
 
 def per_class(result: Evaluation) -> Exhibit:
-    metrics = ["precision", "recall", "f1", *["roc_auc"] * (len(result.classes) > 2)]
+    metrics = ["precision", "recall", "f1"]
+    if len(result.classes) > 2:
+        metrics.append("roc_auc")
     rows: Lines = tuple(
         (each.label, each.rows, *(metric_text(name, getattr(each, name)) for name in metrics))
         for each in result.per_class

@@ -116,9 +116,10 @@ class Outline:
 
     def notes(self, starred: bool) -> list[str]:
         """What a reader needs in order to follow any row through the display."""
-        hidden = bool((self.tree.sizes == 0).any())
-        stopped = "A row that fits no branch of a node gets that node's answer."
-        return [phrases.STAR_NOTE] * starred + [stopped] * hidden
+        notes = [phrases.STAR_NOTE] if starred else []
+        if (self.tree.sizes == 0).any():
+            notes.append("A row that fits no branch of a node gets that node's answer.")
+        return notes
 
     @property
     def hides_differences(self) -> bool:

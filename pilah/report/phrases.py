@@ -71,12 +71,12 @@ def condition_text(condition: Condition, spec: Spec, listed: int | None = LISTED
     usual = usual_text(condition, column, listed)
     missing, unseen = _takes(condition, column)
     if usual is None:
-        sorts = ["missing"] * missing + ["new"] * unseen
+        sorts = [sort for sort, taken in (("missing", missing), ("new", unseen)) if taken]
         return f"{plain(column.name)} is {' or '.join(sorts) or 'impossible'}"
     if column.counts and column.counts[column.missing_code]:
-        return usual + " or missing" * missing + STAR * unseen
+        return usual + (" or missing" if missing else "") + (STAR if unseen else "")
     if missing == unseen or not column.coded:
-        return usual + STAR * missing
+        return usual + STAR if missing else usual
     return usual + (" or missing" if missing else " or new")
 
 

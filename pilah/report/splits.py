@@ -16,10 +16,9 @@ Row = tuple[str | float, ...]
 def exhibits(candidates: Sequence["Candidate"], criterion: Criterion) -> tuple[Exhibit, Exhibit]:
     ratio = criterion == "gain_ratio"
     impurity = "entropy" if ratio else criterion
-    ranking: tuple[Row, ...] = tuple(
-        (c.column, c.impurity, c.gain, *[c.score] * ratio, "chosen" * c.chosen) for c in candidates
-    )
-    header = ("column", f"{impurity} after", "gain", *["gain ratio"] * ratio, "")
+    ranking = tuple(_ranked(candidate, ratio) for candidate in candidates)
+    gains = ("gain", "gain ratio") if ratio else ("gain",)
+    header = ("column", f"{impurity} after", *gains, "")
     node = candidates[0].stump
     before: Row = ("(the node)", *map(amount, node.counts[0]), candidates[0].impurities[0])
     branches = (before, *(row for candidate in candidates for row in _branches(candidate)))
@@ -27,6 +26,11 @@ def exhibits(candidates: Sequence["Candidate"], criterion: Criterion) -> tuple[E
         Exhibit("Each column's best split", header, ranking),
         Exhibit("Their branches", ("branch", *node.spec.classes, impurity), branches),
     )
+
+
+def _ranked(candidate: "Candidate", ratio: bool) -> Row:
+    gains = (candidate.gain, candidate.score) if ratio else (candidate.gain,)
+    return candidate.column, candidate.impurity, *gains, "chosen" if candidate.chosen else ""
 
 
 def _branches(candidate: "Candidate") -> Iterator[Row]:

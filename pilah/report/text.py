@@ -1,6 +1,6 @@
 """A model as plain text: its tree, its rules or its tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from pilah.errors import InputError
 from pilah.models.fitted import Fitted
@@ -70,20 +70,21 @@ def tree_text(outline: Outline, max_depth: int | None = None) -> str:
         else:
             hidden = f" … {outline.below(branch)}" if depth == max_depth else ""
             lines.append(f"{indent}{fork}{test}: {answer} [{branch.node}]{hidden}")
-    numbered = [_NUMBER_NOTE] * bool(outline.root.children)
+    numbered = [_NUMBER_NOTE] if outline.root.children else []
     return _with_notes(lines, [*_tree_notes(outline, starred), *numbered])
 
 
 def _tree_notes(outline: Outline, starred: bool) -> list[str]:
-    return outline.notes(starred) + [_MERGED_NOTE] * outline.hides_differences
+    notes = outline.notes(starred)
+    return [*notes, _MERGED_NOTE] if outline.hides_differences else notes
 
 
 def _ordered(fitted: Fitted, shown: Iterable[ShownRule]) -> str:
     rules = list(shown)
-    lines = [_rule_text(fitted, rule, "ELSE " * bool(place)) for place, rule in enumerate(rules)]
+    lines = [_rule_text(fitted, rule, "ELSE " if at else "") for at, rule in enumerate(rules)]
     width = len(str(len(lines)))
     numbered = [f"{number:>{width}}. {line}" for number, line in enumerate(lines, 1)]
-    return _with_notes(numbered, [phrases.STAR_NOTE] * contents.starred(rules))
+    return _with_notes(numbered, contents.star_notes(rules))
 
 
 def _rule_text(fitted: Fitted, rule: ShownRule, opening: str = "") -> str:
@@ -101,13 +102,9 @@ def _with_notes(lines: list[str], notes: list[str]) -> str:
 
 
 def _graph_text(graph: Graph) -> str:
-    return "\n".join(["Each column depends on", *_dependencies(graph)])
-
-
-def _dependencies(graph: Graph) -> Iterator[str]:
-    parents: dict[str, list[str]] = {node: [] for node in graph.nodes}
-    for parent, child in graph.edges:
-        parents[child].append(parent)
-    for node, sources in parents.items():
-        if sources:
-            yield phrases.plain(f"{node} ← {', '.join(sources)}")
+    lines = (
+        phrases.plain(f"{node} ← {', '.join(parents)}")
+        for node, parents in contents.parents_in(graph).items()
+        if parents
+    )
+    return "\n".join(["Each column depends on", *lines])

@@ -4,6 +4,7 @@ from pilah.api.scoring.checks import Findings
 from pilah.api.scoring.commit import ScoreResult
 from pilah.models.views import Exhibit
 from pilah.report.exhibits import as_markdown, as_text, escape_markdown
+from pilah.report.phrases import counted
 from pilah.tables.outputs import STAMPS
 
 _DRIFT_ROWS = 30
@@ -16,7 +17,7 @@ def summary(result: ScoreResult) -> str:
 
 
 def preview(result: ScoreResult) -> str:
-    """The first scored rows: from the first column on, or the last ones if there are many."""
+    """The first scored rows. Of many columns, only those around the prediction are shown."""
     names = [name for name in next(iter(result.preview), ()) if name not in STAMPS]
     if len(names) > _PREVIEW_COLUMNS:
         start = max(names.index("prediction") - 2, 0)
@@ -39,7 +40,7 @@ def batch_markdown(findings: Findings) -> str:
 def _headline(result: ScoreResult) -> str:
     if result.skipped:
         return f"Nothing new to score with {result.model}: {result.output} is up to date."
-    rows = f"{result.rows:,} row{'' if result.rows == 1 else 's'}"
+    rows = counted(result.rows, "row")
     return f"Scored {rows} with {result.model} into {result.output} (run {result.run_id})."
 
 

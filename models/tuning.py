@@ -81,8 +81,14 @@ def _cutoffs(rule: Decision, positive: int, validation: Validation) -> Cutoffs:
 def _choose(settings: DecisionSettings, cutoffs: Cutoffs) -> int:
     if settings.threshold_for_recall:
         return cutoffs.for_recall(settings.threshold_for_recall)
-    if not (wanted := settings.threshold_for_precision):
-        return cutoffs.for_cost()
-    if (best := cutoffs.precision.max()) < wanted:
-        warn(f"No threshold reaches a precision of {wanted:.1%}; the one chosen has {best:.1%}.")
-    return cutoffs.for_precision(wanted)
+    if aim := settings.threshold_for_precision:
+        if (best := cutoffs.precision.max()) < aim:
+            warn(f"No threshold reaches a precision of {aim:.1%}; the one chosen has {best:.1%}.")
+        return cutoffs.for_precision(aim)
+    cheapest = cutoffs.for_cost()
+    if not cutoffs.recall[cheapest]:
+        warn(
+            "No threshold costs less than never deciding for the positive class. "
+            "If missing it is the worse mistake, say so with --costs."
+        )
+    return cheapest

@@ -40,7 +40,7 @@ def test_cutoffs_equal_brute_force(seed, aim):
     taken = scores >= cutoffs.thresholds[cutoffs.for_precision(aim)]
     assert y[taken].sum() / y.sum() == max(r for precision, r in pairs if precision >= aim)
     taken = scores >= cutoffs.thresholds[cutoffs.for_cost()]
-    assert savings[taken].sum() == max(savings[each].sum() for each in every)
+    assert savings[taken].sum() == max(0, *(savings[each].sum() for each in every))
 
 
 @pytest.mark.parametrize("metric", ["precision", "recall"])
@@ -56,6 +56,13 @@ def test_a_threshold_for_cost_beats_overconfident_risks():
     by_risk = evaluate(tuned(table, costs={"c1": 10}), new)
     by_threshold = evaluate(tuned(table, costs={"c1": 10}, threshold_for_cost=True), new)
     assert by_threshold.actual_cost < 0.8 * by_risk.actual_cost
+
+
+def test_a_threshold_for_cost_takes_no_row_if_every_cut_costs_more():
+    table = pl.DataFrame({"x": ["p", "q"] * 500, "y": list("baaaaaaaaa") * 100})
+    with pytest.warns(PilahWarning, match="never deciding for the positive class"):
+        model = tuned(table, threshold_for_cost=True)
+    assert evaluate(model, rows_of(table)).accuracy == 0.9
 
 
 def test_a_precision_out_of_reach_draws_a_warning():

@@ -24,6 +24,8 @@ _HEAVIEST = 1e6
 _DOUBT = 1e-3
 """The share of the prior in each factor of a product, so that one pure leaf is not a veto."""
 _TIE_BREAK = 1e-9
+_MEMBER = re.compile(r"((?:kinds=\S*\w|,\d|[^,])*+),")
+"""The text up to a comma that is not part of a setting, as in hidden=64,32 or kinds=lda,qda."""
 
 
 class Member(Record):
@@ -150,8 +152,7 @@ class Ensemble(Learner):
     @field_validator("members", mode="before")
     @classmethod
     def _listed(cls, value: object) -> object:
-        # A comma before a digit belongs to a setting, as in hidden=64,32.
-        return re.split(r",(?!\d)", value) if isinstance(value, str) else value
+        return _MEMBER.findall(f"{value},") if isinstance(value, str) else value
 
     def assumed_prior(self, rows: Rows) -> Floats:
         priors = [member.learner.assumed_prior(rows) for member in self.members]

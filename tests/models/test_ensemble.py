@@ -64,6 +64,12 @@ def test_members_read_alike_from_text_lists_and_mappings():
         assert (tree.weight, tree.learner.max_depth, network.learner.hidden) == (2, 4, (8, 4))
 
 
+def test_a_list_of_kinds_stays_with_its_member():
+    members = make_learner("ensemble", {"members": "auto kinds=lda,qda, cart max_depth=2,c45"})
+    labels = [member.recipe.label for member in members.members]
+    assert labels == ["auto kinds=lda,qda", "cart max_depth=2", "c45"]
+
+
 @pytest.mark.parametrize(
     ("members", "message"),
     [

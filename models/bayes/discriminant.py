@@ -1,8 +1,6 @@
 """Linear and quadratic discriminant analysis: Bayes' rule with a normal density per class."""
 
-from collections.abc import Iterator
 from functools import cached_property, partial, reduce
-from itertools import combinations_with_replacement
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,7 +10,7 @@ from pilah.arrays import Floats, StoredFloats
 from pilah.columns import Batch
 from pilah.errors import InputError
 from pilah.models.bayes.counts import MOST_CELLS
-from pilah.models.bayes.exhibits import Line, likelihood_exhibits
+from pilah.models.bayes.exhibits import likelihood_exhibits
 from pilah.models.bayes.indicators import Indicators, design_matrix
 from pilah.models.bayes.likelihoods import (
     Frequencies,
@@ -23,9 +21,10 @@ from pilah.models.bayes.likelihoods import (
 )
 from pilah.models.bayes.moments import Design, Moments, class_correlations, class_moments
 from pilah.models.bayes.normal import Normals
+from pilah.models.bayes.polynomials import discriminant_functions
 from pilah.models.bayes.prior import BayesClassifier, BayesLearner, as_shares
 from pilah.models.bayes.scorecard import total_points
-from pilah.models.views import Exhibit, Scorecard
+from pilah.models.views import Scorecard
 from pilah.rows import Rows
 
 _SINGULAR = 1e-6
@@ -33,7 +32,6 @@ _SINGULAR = 1e-6
 _LEAST_AUTOMATIC_SHRINKAGE = 1e-3
 _MOST_INDICATORS = 120
 _CELLS_IN_CACHE = 1 << 17
-_MOST_COLUMNS_WITH_PRODUCTS = 12
 
 
 class DiscriminantModel(BayesClassifier):
@@ -99,9 +97,11 @@ class DiscriminantModel(BayesClassifier):
 
     def log_joint(self, batch: Batch) -> Floats:
         scores = total_points(self._scorecard, batch)
+        if not self._names:
+            return scores
         continuous = [each.column for each in self.gaussians]
-        step = max(_CELLS_IN_CACHE // max(len(self._names), 1), 256)
-        for start in range(0, batch.height if self._names else 0, step):
+        step = max(_CELLS_IN_CACHE // len(self._names), 256)
+        for start in range(0, batch.height, step):
             rows = slice(start, start + step)
             cells = design_matrix(continuous, self.indicators, batch, rows)
             scores[:, rows] += np.concatenate([each.log_densities(cells) for each in self._normals])
@@ -113,39 +113,12 @@ class DiscriminantModel(BayesClassifier):
 
     def views(self) -> tuple[object, ...]:
         tables = likelihood_exhibits(self._likelihoods, self.spec)
-        return (self._prior_exhibit(), *self._functions(), *tables)
-
-    def _functions(self) -> Iterator[Exhibit]:
-        """Each class's score as a polynomial in the columns' own units. The greatest wins."""
-        if not (names := self._names):
-            return
-        constants, slopes, products = zip(*map(_polynomial, self._normals), strict=True)
-        lines: list[Line] = [
-            ("constant", *(np.concatenate(constants) + logarithm(self.prior)).tolist()),
-            *(
-                (name, *row)
-                for name, row in zip(names, np.concatenate(slopes).T.tolist(), strict=True)
-            ),
-        ]
-        title = "Discriminant functions"
-        if len(products) > 1:
-            pairs = list(combinations_with_replacement(range(len(names)), 2))
-            if len(names) > _MOST_COLUMNS_WITH_PRODUCTS:
-                pairs, title = [(i, i) for i in range(len(names))], f"{title}, without cross terms"
-            for i, j in pairs:
-                term = f"{names[i]}²" if i == j else f"{names[i]} × {names[j]}"
-                lines.append((term, *(float(each[i, j]) * (1 + (i != j)) for each in products)))
-        yield Exhibit(title, ("term", *self.spec.classes), tuple(lines))
-
-
-def _polynomial(normals: Normals) -> tuple[Floats, Floats, Floats]:
-    """The constants, and the coefficients of each column and each product, in original units."""
-    with np.errstate(all="ignore"):
-        slopes = normals.slopes / normals.deviations
-        products = -normals.precision / np.outer(normals.deviations, normals.deviations) / 2
-        products *= len(normals.means) == 1
-        pulled = products @ normals.centre
-        return normals.constants + (pulled - slopes) @ normals.centre, slopes - 2 * pulled, products
+        if not self._names:
+            return (self._prior_exhibit(), *tables)
+        functions = discriminant_functions(
+            self._normals, logarithm(self.prior), self._names, self.spec.classes
+        )
+        return (self._prior_exhibit(), functions, *tables)
 
 
 class _Discriminant(BayesLearner):
@@ -221,7 +194,7 @@ class _Discriminant(BayesLearner):
         eigenvalues = np.linalg.eigvalsh(covariances)
         singular = eigenvalues[0] < _SINGULAR * max(eigenvalues[-1] / width, 1.0)
         if self.shrinkage is not None:
-            share = max(self.shrinkage, _SINGULAR * singular)
+            share = max(self.shrinkage, _SINGULAR) if singular else self.shrinkage
         elif singular or size < 2 * width:
             share = max(width / (size + width), _LEAST_AUTOMATIC_SHRINKAGE)
         else:

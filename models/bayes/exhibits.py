@@ -1,6 +1,6 @@
 """Likelihoods as tables that people read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +12,7 @@ from pilah.models.views import Exhibit
 
 _MOST_LINES = 50
 """Per column. The model file has the rest."""
+_MOST_VALUES_ACROSS = 12
 _WORDS_PER_CLASS = 10
 
 Line = tuple[str | float | None, ...]
@@ -27,9 +28,7 @@ def likelihood_exhibits(likelihoods: Sequence[Likelihood], spec: Spec) -> tuple[
             case Frequencies():
                 frequencies += _frequency_lines(likelihood, spec[likelihood.column])
             case Gaussian():
-                gaussians += _gaussian_lines(
-                    likelihood.column, likelihood.means, likelihood.deviations
-                )
+                gaussians += _gaussian_lines(likelihood)
             case WordCounts():
                 words += _word_lines(likelihood)
     weights = tuple((each.column, each.weight) for each in likelihoods)
@@ -43,6 +42,31 @@ def likelihood_exhibits(likelihoods: Sequence[Likelihood], spec: Spec) -> tuple[
     return tuple(exhibit for exhibit in exhibits if exhibit.rows)
 
 
+def conditional_exhibit(
+    child: str,
+    parents: Sequence[str],
+    outcomes: Mapping[str, Sequence[str]],
+    table: Floats,
+    counts: Floats,
+) -> Exhibit:
+    """P(child | parents), for its commonest values and their commonest combinations.
+
+    `table` and `counts` have an axis for each parent, and then the child's.
+    """
+    by_case = counts.reshape(-1, counts.shape[-1])
+    cases = _commonest(by_case.sum(axis=1))
+    values = _commonest(by_case.sum(axis=0), _MOST_VALUES_ACROSS)
+    lines: list[Line] = []
+    for case in cases:
+        codes = np.unravel_index(case, table.shape[:-1])
+        given = (outcomes[name][int(code)] for name, code in zip(parents, codes, strict=True))
+        lines.append((*given, *table[codes][values].tolist()))
+    title = f"P({child} | {', '.join(parents)})" if parents else f"P({child})"
+    if np.count_nonzero(by_case[cases][:, values]) < np.count_nonzero(counts):
+        title += ", commonest cases"
+    return Exhibit(title, (*parents, *(outcomes[child][value] for value in values)), tuple(lines))
+
+
 def outcome_names(column: Column, cuts: Floats | None) -> Sequence[str]:
     """A coded column's values, or a continuous one's ranges, in words."""
     if cuts is None:
@@ -52,11 +76,12 @@ def outcome_names(column: Column, cuts: Floats | None) -> Sequence[str]:
     return [f"≤ {bounds[0]}", *between, f"> {bounds[-1]}"] if bounds else ["any"]
 
 
-def _gaussian_lines(name: str, means: Floats, deviations: Floats) -> list[Line]:
-    return [(name, "mean", *means.tolist()), (name, "deviation", *deviations.tolist())]
+def _gaussian_lines(likelihood: Gaussian) -> Iterator[Line]:
+    yield (likelihood.column, "mean", *likelihood.means.tolist())
+    yield (likelihood.column, "deviation", *likelihood.deviations.tolist())
 
 
-def commonest(totals: Floats, most: int = _MOST_LINES) -> list[int]:
+def _commonest(totals: Floats, most: int = _MOST_LINES) -> list[int]:
     """The places of the greatest totals above zero, as many as are shown, in their own order."""
     places = np.sort(np.argsort(-totals, kind="stable")[:most])
     return [place for place in places.tolist() if totals[place]]
@@ -65,7 +90,7 @@ def commonest(totals: Floats, most: int = _MOST_LINES) -> list[int]:
 def _frequency_lines(likelihood: Frequencies, column: Column) -> Iterator[Line]:
     names, probabilities = outcome_names(column, likelihood.cuts), likelihood.probabilities()
     totals = likelihood.counts.sum(axis=0)
-    shown = commonest(totals)
+    shown = _commonest(totals)
     for code in shown:
         yield (column.name, names[code], *probabilities[:, code].tolist())
     if hidden := np.count_nonzero(totals) - len(shown):

@@ -11,7 +11,7 @@ from pilah.arrays import Floats, Record, StoredFloats
 from pilah.columns import Batch, Spec
 from pilah.errors import InputError
 from pilah.models.bayes.counts import MOST_CELLS, Cuts, code_count, codes_of, count_tables
-from pilah.models.bayes.exhibits import Line, commonest, outcome_names
+from pilah.models.bayes.exhibits import conditional_exhibit, outcome_names
 from pilah.models.bayes.inference import Factor, Network, elimination_order
 from pilah.models.bayes.likelihoods import (
     Frequencies,
@@ -28,7 +28,6 @@ from pilah.models.views import Exhibit, Graph
 from pilah.rows import Rows
 
 _BINS_WITHOUT_A_CUT = 4
-_MOST_VALUES_SHOWN = 12
 _MOST_PARENTS = 24
 
 
@@ -66,14 +65,12 @@ class BayesNetModel(BayesClassifier):
             node.name: outcome_count(self.spec[node.name], node.cuts) for node in self.nodes[1:]
         }
         for node in self.nodes:
-            known = set(node.parents) <= {target, *sizes}
-            require(
-                known and len(set(node.parents)) == len(node.parents), node.name, "has bad parents"
-            )
+            parents = set(node.parents)
+            sound = parents <= {target, *sizes} and len(parents) == len(node.parents)
+            require(sound, node.name, "has bad parents")
             check_counts(node.name, node.alone, (classes, sizes.get(node.name, 1)))
-            check_counts(
-                node.name, node.counts, (classes, *map(sizes.__getitem__, node.family(target)))
-            )
+            shape = (classes, *(sizes[name] for name in node.family(target)))
+            check_counts(node.name, node.counts, shape)
         _check_tractable({node.name: node.parents for node in self.nodes}, sizes, self.spec)
         return self
 
@@ -96,26 +93,26 @@ class BayesNetModel(BayesClassifier):
         """
         target = self.spec.target.name
         if node.name == target:
-            counts, counted = np.moveaxis(node.counts, 0, -1), node.alone[:, 0]
-            seen, usual = counted > 0, estimate_prior(counted, None, self.smoothing)
-            table = (
-                shares(counts + self.smoothing * seen.sum() * usual, usual)
-                if node.parents
-                else usual
-            )
-            moved = table * self.prior / np.where(seen, usual, 1.0)
-            return np.moveaxis(shares(moved, self.prior), -1, 0)
+            return self._target_table(node)
         alone, counts = node.alone, node.counts
         if target not in node.parents:
             alone, counts = alone.sum(axis=0, keepdims=True), counts.sum(axis=0, keepdims=True)
-        usual = Frequencies(
-            column=node.name, counts=alone, smoothing=self.smoothing
-        ).probabilities()
-        usual = shares(usual, 1 / alone.shape[1])
+        frequencies = Frequencies(column=node.name, counts=alone, smoothing=self.smoothing)
+        usual = shares(frequencies.probabilities(), 1 / alone.shape[1])
         if counts.ndim == 2:
             return usual
         usual = np.expand_dims(usual, tuple(range(1, counts.ndim - 1)))
         return shares(counts + self.smoothing * alone.any(axis=0).sum() * usual, usual)
+
+    def _target_table(self, node: Node) -> Floats:
+        """P(class | parents), moved by Bayes' rule from the counted prior to the model's."""
+        counts, totals = np.moveaxis(node.counts, 0, -1), node.alone[:, 0]
+        seen, usual = totals > 0, estimate_prior(totals, None, self.smoothing)
+        table = usual
+        if node.parents:
+            table = shares(counts + self.smoothing * seen.sum() * usual, usual)
+        moved = table * self.prior / np.where(seen, usual, 1.0)
+        return np.moveaxis(shares(moved, self.prior), -1, 0)
 
     def log_joint(self, batch: Batch) -> Floats:
         codes, missing = {}, {}
@@ -139,7 +136,6 @@ class BayesNetModel(BayesClassifier):
         return (Graph(tuple(node.name for node in self.nodes), edges), *self._exhibits())
 
     def _exhibits(self) -> Iterator[Exhibit]:
-        """Each node's table, for its commonest values and its parents' commonest combinations."""
         target = self.spec.target.name
         names: dict[str, Sequence[str]] = {target: self.spec.classes}
         names |= {
@@ -151,23 +147,7 @@ class BayesNetModel(BayesClassifier):
                 axes, table, counts = axes[1:], table[0], counts.sum(axis=0)
             order = [axes.index(name) for name in (*node.parents, node.name)]
             table, counts = table.transpose(order), counts.transpose(order)
-            values = commonest(counts.reshape(-1, counts.shape[-1]).sum(axis=0), _MOST_VALUES_SHOWN)
-            cases = commonest(counts.sum(axis=-1).ravel())
-            lines: list[Line] = []
-            for case in cases:
-                place = np.unravel_index(case, table.shape[:-1])
-                given = (
-                    names[name][int(code)] for name, code in zip(node.parents, place, strict=True)
-                )
-                lines.append((*given, *table[place][values].tolist()))
-            title = f"P({' | '.join(filter(None, [node.name, ', '.join(node.parents)]))})"
-            if np.count_nonzero(counts) > np.count_nonzero(
-                counts.reshape(-1, counts.shape[-1])[cases][:, values]
-            ):
-                title += ", commonest cases"
-            yield Exhibit(
-                title, (*node.parents, *(names[node.name][v] for v in values)), tuple(lines)
-            )
+            yield conditional_exhibit(node.name, node.parents, names, table, counts)
 
 
 class BayesNet(BayesLearner):

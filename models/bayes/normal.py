@@ -24,6 +24,11 @@ class Normals:
     deviations: Floats
     correlations: Floats
 
+    @property
+    def is_quadratic(self) -> bool:
+        """Where classes share the matrix, the quadratic term is the same for all and left out."""
+        return len(self.means) == 1
+
     @cached_property
     def centre(self) -> Floats:
         middle: Floats = (self.means / len(self.means)).sum(axis=0)
@@ -46,17 +51,14 @@ class Normals:
         return constants
 
     def log_densities(self, cells: Floats) -> Floats:
-        """From cells (columns, rows) to (classes, rows), less what is the same for every class.
-
-        So where classes share the matrix, the quadratic term is left out.
-        """
+        """From cells (columns, rows) to (classes, rows), less what is the same for every class."""
         with np.errstate(over="ignore"):
             standard = (cells - self.centre[:, None]) / self.deviations[:, None]
         missing = np.isnan(standard)
         np.copyto(standard, 0.0, where=missing)
         standard.clip(-_FARTHEST, _FARTHEST, out=standard)
         scores = transform(self.slopes, standard) + self.constants[:, None]
-        if len(self.means) == 1:
+        if self.is_quadratic:
             scores -= np.einsum("jr,jr->r", standard, transform(self.precision, standard)) / 2
         if missing.any():
             holes = missing.sum(axis=0)
@@ -77,8 +79,7 @@ class Normals:
         pulls = np.take_along_axis(transform(self.precision, standard).T, holes, axis=1)
         gaps = pulls[:, :, None] - self.slopes.T[holes]
         regained = np.einsum("rjc,rjc->cr", gaps, np.linalg.solve(blocks, gaps))
-        volume = np.linalg.slogdet(blocks).logabsdet - 2 * np.log(self.deviations)[holes].sum(
-            axis=1
-        )
+        units = np.log(self.deviations)[holes].sum(axis=1)
+        volume = np.linalg.slogdet(blocks).logabsdet - 2 * units
         added: Floats = (regained - volume) / 2
         return added

@@ -92,6 +92,7 @@ class Auto(Balance, Search):
 
     def _among(self, candidates: list[Candidate], rows: Rows) -> tuple[Recipe, list[str]]:
         sample = rows.sample(_sample_size(rows))
+        # By the label of what races: that recipe, and the one that is fitted if it wins.
         raced, meant = {}, {}
         for candidate in candidates:
             for variant in candidate.variants(sample.height):
@@ -105,8 +106,9 @@ class Auto(Balance, Search):
         best = min(finalists, key=lambda entrant: entrant.brier)
         chosen = next(entrant for entrant in finalists if entrant.lag(best) <= 1)
         names = {label: recipe.label for label, recipe in meant.items()}
-        where = f"{'a sample of' if sample.height < rows.height else 'the'} {sample.height:,}"
-        where = f"{'all' if best.rows == sample.height else f'{best.rows:,}'} of {where}"
+        held = "all" if best.rows == sample.height else f"{best.rows:,}"
+        pool = "the" if sample.height == rows.height else "a sample of"
+        where = f"{held} of {pool} {sample.height:,}"
         return meant[chosen.recipe.label], _reasons(chosen, best, entrants, names, where)
 
 
@@ -134,9 +136,9 @@ def _reasons(
     behind = "; ".join(f"{other} {gap:+.2g}" for other, gap in gaps.items() if other != leader)
     tried = dict.fromkeys(names[entrant.recipe.label] for entrant in entrants)
     blind = "; ".join(other for other in tried if other not in gaps)
-    return [
-        f"auto chose {name}: {why}.",
-        f"It validated on {where} training rows."
-        + f" Behind the best score: {behind}." * bool(behind)
-        + f" Passed over for using no column in a fold: {blind}." * bool(blind),
-    ]
+    details = [f"It validated on {where} training rows."]
+    if behind:
+        details.append(f"Behind the best score: {behind}.")
+    if blind:
+        details.append(f"Passed over for using no column in a fold: {blind}.")
+    return [f"auto chose {name}: {why}.", " ".join(details)]

@@ -1,12 +1,13 @@
 """Tests on one column, and the rules that are made of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 
 import numpy as np
 
-from pilah.arrays import Array, Floats, Mask
+from pilah.arrays import Array, Floats, Ints, Mask
+from pilah.columns import Batch
 
 
 @dataclass(frozen=True)
@@ -39,20 +40,34 @@ class Among:
 
 
 Condition = Range | Among
+Conjunction = tuple[Condition, ...]
 
 
 @dataclass(frozen=True)
 class Rule:
     """Conditions that must all hold, at most one per column, and the answer when they do."""
 
-    conditions: tuple[Condition, ...]
+    conditions: Conjunction
     counts: Floats
     """Training weight of each class that the rule decided."""
     shares: Floats
     """The probabilities that it answers with."""
 
 
-def merge(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+def first_to_hold(conjunctions: Sequence[Conjunction], batch: Batch) -> Ints:
+    """For each row, the place of the first conjunction that holds. The last takes what is left."""
+    first = np.full(batch.height, len(conjunctions) - 1)
+    undecided = np.arange(batch.height)
+    for place, conditions in enumerate(conjunctions[:-1]):
+        rows = undecided
+        for condition in conditions:
+            rows = rows[condition.holds(batch.columns[condition.column][rows])]
+        first[rows] = place
+        undecided = undecided[first[undecided] > place]
+    return first
+
+
+def merge(conditions: Iterable[Condition]) -> Conjunction:
     """The same conjunction with one condition per column, in order of first mention."""
     merged: dict[str, Condition] = {}
     for condition in conditions:

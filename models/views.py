@@ -5,11 +5,9 @@ Reports, reasons and SQL are written against these and `Tree`, never against a k
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from pilah.arrays import Floats, Ints
 from pilah.columns import Batch
-from pilah.models.conditions import Rule
+from pilah.models.conditions import Rule, first_to_hold
 
 
 @dataclass(frozen=True)
@@ -29,15 +27,7 @@ class RuleList:
 
     def fired(self, batch: Batch) -> Ints:
         """The rule that decides each row."""
-        fired = np.full(batch.height, len(self.rules) - 1)
-        undecided = np.arange(batch.height)
-        for index, rule in enumerate(self.rules[:-1]):
-            rows = undecided
-            for condition in rule.conditions:
-                rows = rows[condition.holds(batch.columns[condition.column][rows])]
-            fired[rows] = index
-            undecided = undecided[fired[undecided] > index]
-        return fired
+        return first_to_hold([rule.conditions for rule in self.rules], batch)
 
 
 @dataclass(frozen=True)

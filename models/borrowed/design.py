@@ -31,6 +31,7 @@ class Number(Record):
         known = cells if self.ranks is None else np.where(cells < self.ranks, cells, np.nan)
         with np.errstate(over="ignore"):
             standard = np.clip((known - self.mean) / self.deviation, -_FARTHEST, _FARTHEST)
+        # Adding 0 turns −0 into 0, so that equal rows have equal bits to hash.
         return np.where(np.isnan(standard), 0.0, standard + 0.0)
 
 

@@ -9,7 +9,7 @@ from math import floor, isfinite
 
 import numpy as np
 
-from pilah.arrays import Floats
+from pilah.arrays import Array, Floats
 from pilah.columns import Batch, Column
 from pilah.columns.names import unused
 from pilah.errors import InputError
@@ -37,6 +37,7 @@ from pilah.rows import Rows
 
 _MEDIAN_ROWS = 100_000
 _MEDIAN_CELLS = 20_000_000
+_NO_NUMBER = -1
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,8 @@ def _date_parts(rows: Rows) -> Iterator[Feature]:
     taken = set(rows.spec.names)
     for (name, step), tallies in zip(steps, zip(*found, strict=True), strict=True):
         tally, values = sum(tallies, Counter[int]()), len(NAMES.get(step.part, ()))
-        missing = tally.pop(values or -1, 0)
+        # A named part has the code after its values where it is missing.
+        missing = tally.pop(values or _NO_NUMBER, 0)
         if len(tally) > 1:
             present = [tally[code] for code in range(values)] or [tally.total()]
             counted = step.model_copy(update={"counts": (*present, missing, 0)})
@@ -119,9 +121,12 @@ def _date_parts(rows: Rows) -> Iterator[Feature]:
 
 
 def _tally_parts(steps: Sequence[tuple[str, DatePart]], batch: Batch) -> list[Counter[int]]:
-    parts = (np.nan_to_num(step.apply(batch.columns[name]), nan=-1) for name, step in steps)
-    found = (np.unique(cells.astype(np.int64), return_counts=True) for cells in parts)
-    return [Counter(dict(zip(v.tolist(), n.tolist(), strict=True))) for v, n in found]
+    def tally(cells: Array) -> Counter[int]:
+        numbers = np.nan_to_num(cells, nan=_NO_NUMBER).astype(np.int64)
+        values, counts = np.unique(numbers, return_counts=True)
+        return Counter(dict(zip(values.tolist(), counts.tolist(), strict=True)))
+
+    return [tally(step.apply(batch.columns[name])) for name, step in steps]
 
 
 def _value_weights(rows: Rows, names: Sequence[str]) -> Iterator[tuple[Column, Floats]]:
@@ -131,7 +136,8 @@ def _value_weights(rows: Rows, names: Sequence[str]) -> Iterator[tuple[Column, F
 
 
 def _groups(draft: _Draft, least: float) -> Iterator[tuple[str, Step]]:
-    least *= draft.source.class_totals.sum() if least < 1 else 1
+    if least < 1:
+        least *= draft.source.class_totals.sum()
     # Twelve months and seven days are few enough already.
     plain = {feature.name for feature in draft.features if not feature.steps}
     names = [name for name in draft.named("nominal") if name in plain]

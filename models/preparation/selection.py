@@ -13,6 +13,7 @@ from pilah.arrays import Floats
 from pilah.columns import Batch
 from pilah.models.bayes.counts import Cuts, codes_of, count_tables
 from pilah.models.discretise import static_cuts
+from pilah.models.losses import brier_losses
 from pilah.models.preparation.settings import Selector
 from pilah.notices import warn
 from pilah.rows import Rows
@@ -39,7 +40,10 @@ def select(rows: Rows, selector: Selector, top: int | None) -> set[str]:
     else:
         merit, statistic = _RANKINGS[selector]
         ranked = sorted(names, key=lambda name: -merit(tables[name]))
-        chosen = [n for n in ranked if top or deviate(statistic, tables[n]) > _ONE_PERCENT][:top]
+        if top:
+            chosen = ranked[:top]
+        else:
+            chosen = [name for name in ranked if deviate(statistic, tables[name]) > _ONE_PERCENT]
     if not chosen and not texts:
         chosen = [max(names, key=lambda name: _dependence(tables[name]))]
         warn(f"No feature did better than chance, so {selector} kept the best, {chosen[0]!r}.")
@@ -73,10 +77,11 @@ def deviate(statistic: Callable[[Floats], float], table: Floats) -> float:
     if not freedom or not found:
         return -inf
     mode = freedom - 1
-    if abs(found - mode) < 1e-3 * mode:
-        return (found - freedom + 2 / 3 - 0.08 / freedom) / sqrt(2 * mode)
+    excess = found - freedom + 2 / 3 - 0.08 / freedom
+    if abs(found - mode) < 1e-3 * mode:  # The limit of the formula below, which is 0 / 0 here.
+        return excess / sqrt(2 * mode)
     deviance = found - mode + (mode * log(mode / found) if mode else 0.0)
-    return (found - freedom + 2 / 3 - 0.08 / freedom) / abs(found - mode) * sqrt(deviance)
+    return excess / abs(found - mode) * sqrt(deviance)
 
 
 def _dependence(table: Floats) -> float:
@@ -102,8 +107,7 @@ def forward_search(tables: Mapping[str, Floats], cuts: Cuts, sample: Batch, most
     """
     weights = np.ones(sample.height) if sample.weights is None else sample.weights
     totals = next(iter(tables.values())).sum(axis=1, keepdims=True)
-    truth = sample.labels == np.arange(len(totals))[:, None]
-    own = truth * weights
+    own = (sample.labels == np.arange(len(totals))[:, None]) * weights
     # The prior is not left one out: alone, that would point away from each row's own class.
     scores = np.log(totals + 1) + np.zeros(sample.height)
     codes = {name: codes_of(sample.columns[name], cuts.get(name)) for name in tables}
@@ -115,7 +119,7 @@ def forward_search(tables: Mapping[str, Floats], cuts: Cuts, sample: Batch, most
 
     def losses(scores: Floats) -> Floats:
         odds = np.exp(scores - scores.max(axis=0))
-        return np.asarray(((odds / odds.sum(axis=0) - truth) ** 2).sum(axis=0) * weights)
+        return np.asarray(brier_losses(odds / odds.sum(axis=0), sample.labels) * weights)
 
     chosen: list[str] = []
     candidates = list(tables)

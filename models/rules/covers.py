@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from pilah.arrays import Floats, Ints, Mask
 from pilah.columns import Batch
 from pilah.kernels import kernel
-from pilah.models.conditions import Condition
+from pilah.models.conditions import Condition, Conjunction
 
 Bits = NDArray[np.uint64]
 
@@ -25,7 +25,7 @@ class Covers:
         self.everything = _pack(np.ones(batch.height, bool))
         self.classes = [_pack(batch.labels == label) for label in range(classes)]
 
-    def of(self, conditions: tuple[Condition, ...]) -> Bits:
+    def of(self, conditions: Conjunction) -> Bits:
         cover = self.everything
         for condition in conditions:
             if condition not in self._known:
@@ -34,7 +34,7 @@ class Covers:
             cover = cover & self._known[condition]
         return cover
 
-    def lacking_one(self, conditions: tuple[Condition, ...]) -> Bits:
+    def lacking_one(self, conditions: Conjunction) -> Bits:
         """For each condition, the rows that only it keeps out. Shape (conditions, words)."""
         each = np.array([self.of((condition,)) for condition in conditions])
         failed = np.bitwise_or.accumulate(~each)

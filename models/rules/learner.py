@@ -8,11 +8,10 @@ from pydantic import Field
 from pilah.arrays import Floats
 from pilah.columns import Batch
 from pilah.models.balance import Balance
-from pilah.models.conditions import Rule, merge
+from pilah.models.conditions import Conjunction, first_to_hold, merge
 from pilah.models.rules.model import RulesModel, StoredRule, stored
 from pilah.models.trees.presets import C45
 from pilah.models.trees.settings import Splits
-from pilah.models.views import RuleList
 from pilah.notices import collecting, progress, warn
 from pilah.rows import Rows
 
@@ -50,9 +49,8 @@ class Rules(Balance):
             merge(rule) for rule in simplify(paths, covers, self.condition_cost, self.max_rules)
         ]
 
-        listed = RuleList(tuple(Rule(rule, np.empty(0), np.empty(0)) for rule in found))
         tested = list(dict.fromkeys(test.column for rule in found for test in rule))
-        counts = np.sum(list(rows.map(partial(_decided, listed, classes), tested)), axis=0)
+        counts = np.sum(list(rows.map(partial(_decided, found, classes), tested)), axis=0)
         rules = (
             StoredRule(conditions=tuple(map(stored, rule)), counts=decided.tolist())
             for rule, decided in zip(found, counts, strict=True)
@@ -65,8 +63,8 @@ class Rules(Balance):
         return RulesModel(spec=rows.spec, rules=tuple(rules))
 
 
-def _decided(listed: RuleList, classes: int, batch: Batch) -> Floats:
+def _decided(rules: list[Conjunction], classes: int, batch: Batch) -> Floats:
     """The weight that each rule decides, shape (rules, classes)."""
-    cells = listed.fired(batch) * classes + batch.labels
-    counts = np.bincount(cells, batch.weights, len(listed.rules) * classes)
+    cells = first_to_hold(rules, batch) * classes + batch.labels
+    counts = np.bincount(cells, batch.weights, len(rules) * classes)
     return counts.reshape(-1, classes).astype(np.float64)

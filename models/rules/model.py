@@ -25,8 +25,9 @@ class StoredRange(Record):
 
     @property
     def condition(self) -> Range:
-        low = inf if self.only_missing else -inf if self.above is None else self.above
-        return Range(self.column, low, inf if self.at_most is None else self.at_most, self.missing)
+        low = -inf if self.above is None else self.above
+        high = inf if self.at_most is None else self.at_most
+        return Range(self.column, inf if self.only_missing else low, high, self.missing)
 
 
 class StoredAmong(Record):

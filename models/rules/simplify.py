@@ -12,10 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pilah.arrays import Floats
-from pilah.models.conditions import Condition, Range
+from pilah.models.conditions import Condition, Conjunction, Range
 from pilah.models.rules.covers import Bits, Covers
-
-Conjunction = tuple[Condition, ...]
 
 _Z = 0.6745
 """The normal deviate of C4.5's confidence, 25%."""
@@ -32,7 +30,7 @@ def simplify(
 ) -> list[Conjunction]:
     """At most `most` rules, the last without conditions. `price` is in errors per condition."""
     drafts = (Draft(tuple(_one_sided(path)), _majority(covers, covers.of(path))) for path in paths)
-    general = {_generalise(draft, covers, covers.everything): None for draft in drafts}
+    general = dict.fromkeys(_generalise(draft, covers, covers.everything) for draft in drafts)
     rules = _order(list(general), covers)
     rules = _prune(rules, covers, price)
     while len(rules) > most:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pilah.api.cluster import resources_for
+from pilah.api.expected import table_types
 from pilah.api.mistyped import warn_of_strangers, warn_of_text, warn_of_twins
 from pilah.api.model import Model
 from pilah.columns import Batch, derived
@@ -72,8 +73,8 @@ def open_training_table(data: object, job: FitJob, resources: Resources) -> Sour
 def open_test_table(data: str, job: FitJob, training: Source, resources: Resources) -> Source:
     """The separate test table, read as the training table was."""
     reading = job.part(Reading).model_copy(update={"query": None})
-    types = training.schema
-    return open_table(data, reading, resources=resources, expect=types, needed=types.names())
+    types = table_types(training, resources)
+    return open_table(data, reading, resources=resources, expect=types, needed=list(types))
 
 
 def divide(

@@ -66,6 +66,16 @@ def test_a_separate_test_table_is_tested_on_and_all_the_source_trains():
     assert found["metrics"] | {"training_error_rate": None} == evaluated
 
 
+def test_a_test_file_keeps_a_value_that_looks_missing():
+    marked = pl.col("plan").replace("pro", "?")
+    TABLE.with_columns(marked).write_parquet("churn.parquet")
+    later = mixed_table(90, seed=1).with_columns(marked)
+    later.write_csv("later.csv")
+    later.write_parquet("later.parquet")
+    text, typed = (train(*BAYES, "--test", f"later.{end}").json for end in ("csv", "parquet"))
+    assert text["metrics"] == typed["metrics"]
+
+
 def test_testing_on_the_training_table_draws_a_warning():
     assert "is the training table" in train(*BAYES, "--test", "churn.parquet").stderr
 

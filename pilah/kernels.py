@@ -38,6 +38,12 @@ def step(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_PART, **_OPTIONS)(function))
 
 
+def summing_step(function: Function) -> Function:
+    """A step whose additions may be reordered, so that a loop over it is vectorised."""
+    reordering = numba.njit(forceinline=True, fastmath={"reassoc"}, **_PART, **_OPTIONS)
+    return cast(Function, reordering(function))
+
+
 def frozen(array: Array, dtype: type[np.generic] | None = None) -> Array:
     """The array, contiguous and read-only, so that a kernel is compiled for one layout only."""
     view = np.ascontiguousarray(array, dtype).view()

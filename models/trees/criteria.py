@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pilah.arrays import Floats, Ints
-from pilah.kernels import kernel, step
+from pilah.kernels import kernel, step, summing_step
 
 GINI, ENTROPY, ERROR = range(3)
 
@@ -43,7 +43,7 @@ def n_log_n(count: int) -> float:
     return float(_N_LOG_N[count] if count < len(_N_LOG_N) else count * np.log2(float(count)))
 
 
-@step
+@summing_step
 def _add(criterion: int, summary: float, count: int) -> float:
     if criterion == GINI:
         return summary + float(count) * float(count)

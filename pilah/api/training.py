@@ -42,7 +42,12 @@ def fit(data: object, target: str, model: str | list[str] = "auto", **options: A
     own = {name: options.pop(name) for name in FitJob.model_fields if name in options}
     own |= {"target": target, "model": model, "settings": own.get("settings", {}) | options}
     job = validated(FitJob, own | {"test_size": 0})
-    job.recipes()  # A misspelt setting is reported before the table is read.
+    # Listing the recipes also reports a misspelt setting before the table is read.
+    if len(job.recipes()) == 1 and job.cv:
+        raise InputError(
+            "pilah.fit cross-validates only to choose among candidates. To measure one model, "
+            "use pilah.flows.train or `pilah train --cv`."
+        )
     with resources_for(job) as resources:
         return fit_table(open_training_table(data, job, resources), job, resources)
 

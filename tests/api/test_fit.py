@@ -96,6 +96,7 @@ def test_the_order_of_settings_and_the_memory_limit_leave_the_bytes_alone():
         ({"model": "cart", "max_depth": -1}, "max_depth=-1"),
         ({"model": "crat"}, "Did you mean 'cart'"),
         ({"test_size": 0.3}, "trains on every row"),
+        ({"model": "cart", "cv": 5}, "only to choose among candidates"),
         ({"key": "nope"}, "no column 'nope'"),
         ({"seed": "x"}, "'x' for seed"),
     ],

@@ -129,7 +129,7 @@ def _without(texts: list[str], rows: Rows, kind: str) -> Rows:
 
 
 def _validate(fitted: Fitted, batch: Batch) -> tuple[Floats, Array, Floats]:
-    weights = np.ones(batch.height) if batch.weights is None else batch.weights
+    weights = batch.row_weights()
     return fitted.score(batch).posteriors, batch.labels, weights
 
 

@@ -33,7 +33,7 @@ def weigh(
     # Only differences between classes matter, and no one row may outweigh all the others.
     points = np.maximum(points, -1e300)
     points = np.maximum(points - points.max(axis=1, keepdims=True), -1e3)
-    copies = np.ones(batch.height) if batch.weights is None else batch.weights
+    copies = batch.row_weights()
     labels = np.searchsorted(present, batch.labels)
     regression = SoftmaxRegression(points, np.log(prior[present]), labels, copies, _PULL)
     solution = regression.solve(_DECIMALS)

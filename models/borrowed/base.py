@@ -115,5 +115,5 @@ def _encode(design: Design, batch: Batch) -> tuple[Floats, Array, Floats, Array]
     matrix = design.matrix(batch)
     places = mix(np.arange(design.width, dtype=np.uint64))
     hashes = mix(matrix.view(np.uint64) ^ places).sum(axis=1)
-    weights = np.ones(batch.height) if batch.weights is None else batch.weights
+    weights = batch.row_weights()
     return matrix, batch.labels, weights, hashes

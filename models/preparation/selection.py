@@ -105,7 +105,7 @@ def forward_search(tables: Mapping[str, Floats], cuts: Cuts, sample: Batch, most
     After Langley and Sage (1994). A feature that repeats a chosen one adds nothing, so it stays
     out. One that fails to help in a round is not tried again, which keeps wide tables quick.
     """
-    weights = np.ones(sample.height) if sample.weights is None else sample.weights
+    weights = sample.row_weights()
     totals = next(iter(tables.values())).sum(axis=1, keepdims=True)
     own = (sample.labels == np.arange(len(totals))[:, None]) * weights
     # The prior is not left one out: alone, that would point away from each row's own class.

@@ -21,7 +21,7 @@ class Covers:
     def __init__(self, batch: Batch, classes: int) -> None:
         self._batch, self._known = batch, dict[Condition, Bits]()
         self._labels = batch.labels.astype(np.int64)
-        self._weights = np.ones(batch.height) if batch.weights is None else batch.weights.copy()
+        self._weights = batch.row_weights()
         self.everything = _pack(np.ones(batch.height, bool))
         self.classes = [_pack(batch.labels == label) for label in range(classes)]
 

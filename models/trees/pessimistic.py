@@ -85,7 +85,7 @@ def _records(rows: Rows, used: tuple[str, ...], row: float) -> Iterator[tuple[Ar
 
 
 def _as_records(row: float, batch: Batch) -> Floats:
-    weights = np.ones(batch.height) if batch.weights is None else batch.weights * row
+    weights = batch.row_weights() * row
     return np.stack([*batch.columns.values(), batch.labels, weights], axis=1, dtype=np.float64)
 
 

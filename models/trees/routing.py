@@ -48,7 +48,7 @@ class Shortcuts(NamedTuple):
     start: Ints
     """Where the node's answers start in `children`, or -1 if it has too many."""
     cut: Floats
-    children: Ints
+    children: Array
     """By code or, on a continuous column, for a cell up to the cut, above it, and missing."""
 
 
@@ -59,7 +59,7 @@ def shortcuts(tests: Tests, codes: Ints) -> Shortcuts:
     answers[np.cumsum(answers) > _MOST_SHORTCUTS] = 0
     start = np.where(answers > 0, np.cumsum(answers) - answers, -1)
     cut = np.append(tests.keys, 0.0)[tests.key_start[:-1]]
-    found = Shortcuts(start, cut, np.empty(answers.sum(), np.int64))
+    found = Shortcuts(start, cut, np.empty(answers.sum(), np.int32))
     _fill(tests, answers, found)
     return found
 
@@ -67,10 +67,17 @@ def shortcuts(tests: Tests, codes: Ints) -> Shortcuts:
 @lean_kernel
 def _fill(tests: Tests, answers: Ints, found: Shortcuts) -> None:
     for node in range(len(answers)):
-        for answer in range(answers[node]):
-            cell = float(answer) if tests.coded[node] else (found.cut[node], np.inf, np.nan)[answer]
-            child = tests.first_child[node] + branch_of(tests, node, cell)
-            found.children[found.start[node] + answer] = child
+        if not answers[node]:
+            continue
+        first, children = tests.first_child[node], found.children[found.start[node] :]
+        if tests.coded[node]:
+            for code in range(answers[node]):
+                children[code] = first + tests.default[node]
+            for key in range(tests.key_start[node], tests.key_start[node + 1]):
+                children[int(tests.keys[key])] = first + tests.branches[key]
+        else:
+            for answer, cell in enumerate((found.cut[node], np.inf, np.nan)):
+                children[answer] = first + branch_of(tests, node, cell)
 
 
 @kernel

@@ -18,6 +18,7 @@ _ROWS_READ = 1000
 _ROWS_TO_JUDGE = 20
 _MOST_CODES = 10
 _SHARE = 0.95
+_BEGINS_AS_A_NUMBER = r"^\s*[-+]?[0-9]"
 _UNPADDED_NUMBER = r"^[-+]?(0|[1-9][0-9]*)(\.[0-9]+)?$"
 _ISO_DATE = r"^\d{4}-\d\d-\d\d($|[T ]\d\d:)"
 
@@ -32,7 +33,10 @@ def warn_of_text(
         name, verdict = sample.name, verdicts.get(sample.name)
         if sample.dtype != pl.String or not verdict or verdict.reason == "declared":
             continue
-        cells = nameless(sample).drop_nulls().head(_ROWS_READ).str.strip_chars()
+        cells = nameless(sample).drop_nulls().head(_ROWS_READ)
+        if not cells.str.contains(_BEGINS_AS_A_NUMBER).any():
+            continue
+        cells = cells.str.strip_chars()
         cells = cells.filter(~cells.is_in(("", *MISSING_VALUE)))
         if cells.n_unique() <= _MOST_CODES:
             continue

@@ -35,8 +35,7 @@ def prediction_frame(
 
 def _labels(target: Column, codes: Array, dictionary: bool) -> pl.Series:
     if dictionary and target.family == "text":
-        labels = pl.Enum(target.texts)
-        return pl.Series(codes).cast(pl.Series(dtype=labels).to_physical().dtype).cat.to(labels)
+        return pl.Series(target.texts, dtype=pl.Enum(target.texts)).gather(codes)
     return target.decode(codes)
 
 

@@ -1,6 +1,7 @@
 """One column of the spec. It alone says what null, NaN, infinity and an unseen value mean."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, Self
@@ -10,7 +11,7 @@ import polars as pl
 from pydantic import Field, NonNegativeInt, model_validator
 
 from pilah import limits
-from pilah.arrays import Array, Record
+from pilah.arrays import Array, Mask, Record
 from pilah.columns.numbers import Native, from_number, to_numbers
 from pilah.columns.values import Family, Value, as_text, conform, named_type, recode
 
@@ -96,6 +97,10 @@ class Column(Record):
             )
         return code
 
+    def _codes_of(self, values: Sequence[Value | None]) -> list[int]:
+        pairs = zip(values, map(self._codes.get, values), strict=True)
+        return [self.code(value) if code is None else code for value, code in pairs]
+
     def _codes_as(self, family: Family) -> dict[Value, int]:
         """Text values as other tools retype them: `yes` as true, `00501` as 501. Never a guess."""
         if family not in self._retyped:
@@ -113,7 +118,7 @@ class Column(Record):
             return to_numbers(cells.alias(self.name), self.family, self.origin)
         if self.kind == "text":
             return cells.cast(pl.String).to_numpy()
-        return recode(cells, self.code, np.min_scalar_type(self.unseen_code))
+        return recode(cells, self._codes_of, np.min_scalar_type(self.unseen_code))
 
     def decode(self, codes: Array) -> pl.Series:
         """Codes of known values as those values, in the type that they had in training."""
@@ -130,12 +135,17 @@ class Column(Record):
         """An encoded threshold in the column's own terms, such as a date."""
         return from_number(number, self.family, self.origin)
 
+    def missing(self, encoded: Array) -> Mask:
+        if self.kind == "continuous":
+            return np.isnan(encoded)
+        return np.asarray(np.equal(encoded, self.missing_code if self.coded else np.array(None)))
+
     def bins(self, encoded: Array) -> Array:
         """The bin of each encoded cell: its value or range, then missing, then unseen."""
         if self.coded:
             return encoded
         if self.kind == "text":
-            return np.asarray(np.equal(encoded, np.array(None)), np.uint8)
+            return self.missing(encoded).astype(np.uint8)
         return np.where(np.isnan(encoded), self.missing_code, np.searchsorted(self.edges, encoded))
 
     def histogram(self, encoded: Array) -> Array:

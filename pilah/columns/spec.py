@@ -33,6 +33,10 @@ class Batch:
         """Each labelled row's place in [0, 1), which decides its splits and folds."""
         return self.draw()
 
+    def row_weights(self) -> Floats:
+        """Each row's weight, in an array of the caller's own."""
+        return np.ones(self.height) if self.weights is None else self.weights.copy()
+
     def take(self, rows: Array | slice) -> "Batch":
         """The rows at these positions."""
         return Batch(

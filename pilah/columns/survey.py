@@ -42,13 +42,13 @@ def judge(sample: pl.Series, declared: ColumnKind | None) -> Verdict:
         return Verdict("ordinal", "an ENUM gives its values an order")
     if family == "boolean":
         return Verdict("nominal", "true or false")
-    present = nameless(sample).drop_nulls()
-    could_be_id = family == "text" or (family == "integer" and _ID_NAME.search(sample.name))
-    distinct = present.n_unique() if could_be_id else 0
-    if family == "text" and _is_prose(present, distinct):
-        return Verdict("text", "varied cells of several words")
-    if _is_id_like(distinct, len(present), _ID_SHARE_IN_SAMPLE):
-        return Verdict(None, _ID_LIKE)
+    if family == "text" or (family == "integer" and _ID_NAME.search(sample.name)):
+        present = nameless(sample).drop_nulls()
+        distinct = present.n_unique()
+        if family == "text" and _is_prose(present, distinct):
+            return Verdict("text", "varied cells of several words")
+        if _is_id_like(distinct, len(present), _ID_SHARE_IN_SAMPLE):
+            return Verdict(None, _ID_LIKE)
     if family == "text":
         return Verdict("nominal", "its values are names, not numbers")
     return Verdict("continuous", f"its values are of type {family}")

@@ -97,14 +97,16 @@ def count_values(cells: pl.Series) -> dict[Value | None, int]:
     return counts
 
 
-def recode(cells: pl.Series, code: Callable[[Value | None], int], dtype: DTypeLike) -> Array:
+def recode(
+    cells: pl.Series, codes: Callable[[list[Value | None]], list[int]], dtype: DTypeLike
+) -> Array:
     """The code of every cell's value."""
     slots = _slots(cells)
     # Looking up slots that no cell is in costs less than finding them, unless there are many.
     few = slots.null <= min(len(cells) // _CELLS_PER_LOOKUP, _LOOKED_UP_SINGLY)
     used = np.arange(slots.null + 1) if few else np.flatnonzero(np.bincount(slots.by_cell))
     lookup = np.zeros(slots.null + 1, dtype)
-    lookup[used] = list(map(code, slots.described(used)))
+    lookup[used] = codes(slots.described(used))
     return lookup.take(slots.by_cell)
 
 

@@ -14,7 +14,7 @@ from pilah.columns import Batch, Column, Spec
 from pilah.models.fitted import Fitted
 from pilah.rows.hashing import one_in
 
-_SAMPLE = 50_000
+_SAMPLE = 20_000
 _LEAST_BIN_SHARE = 0.02
 _EMPTY_BIN_SHARE = 1e-4
 _FALSE_ALARM_RATE = 1e-4

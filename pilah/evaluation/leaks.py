@@ -61,7 +61,7 @@ def _take(size: int, rare: Mask, batch: Batch) -> Batch:
 
 def _leaks(column: Column, sample: Batch) -> bool:
     cells, labels = sample.columns[column.name], sample.labels
-    missing = column.bins(cells) == column.missing_code
+    missing = column.missing(cells)
     if missing.any() and (_marks_a_class(missing, labels) or _marks_a_class(~missing, labels)):
         return True
     return column.kind != "text" and _sorts_the_labels(cells, labels, column.kind == "nominal")
@@ -81,7 +81,7 @@ def _marks_a_class(marked: Mask, labels: Array) -> bool:
 
 def _sorts_the_labels(cells: Array, labels: Array, nominal: bool) -> bool:
     """The runs test (Wald and Wolfowitz, 1940): in the column's order, labels seldom change."""
-    order = np.argsort(cells, kind="stable")
+    order = np.argsort(cells)
     cells, labels = cells[order], labels[order]
     changes = labels[1:] != labels[:-1]
     shares = np.bincount(labels) / max(len(labels), 1)

@@ -49,4 +49,4 @@ class FrameTable(Table):
 
 def pick(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """These columns. Unlike `select`, it never takes a name such as `*` for a pattern."""
-    return pl.DataFrame([frame.get_column(name) for name in names])
+    return frame[list(names)] if names else pl.DataFrame()

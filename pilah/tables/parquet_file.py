@@ -14,10 +14,13 @@ import pyarrow.parquet as pq
 from xxhash import xxh3_128
 
 from pilah.errors import InputError
+from pilah.resources import Threads
 from pilah.tables.filesystem import absolute, reaching, resolve, stamp, unchanged
 from pilah.tables.frames import check_names, from_arrow, no_rows
 
 _BLOCK_BYTES = 1 << 20
+_STRETCH_BYTES = 1 << 24
+"""A file is digested in stretches of this size, side by side. Stored fingerprints depend on it."""
 _BYTES_PER_REPEATED_CELL = 4
 _BATCHES_KEPT = 16
 
@@ -75,11 +78,9 @@ class ParquetFile:
 
     @cached_property
     def digest(self) -> bytes:
-        digest = xxh3_128()
         with self.guarded(), self._open() as file:
-            while block := file.read_buffer(_BLOCK_BYTES):
-                digest.update(block)
-        return digest.digest()
+            starts = range(0, file.size(), _STRETCH_BYTES)
+            return xxh3_128(b"".join(Threads().map(partial(_digest, file), starts))).digest()
 
     def read(self, groups: Sequence[int], names: Sequence[str], coded: Sequence[str]) -> pa.Table:
         """Whole row groups, with the text columns in `coded` as dictionaries."""
@@ -135,6 +136,14 @@ class ParquetFile:
                 raise InputError(
                     f"{self.path} is not a whole Parquet file. Write it again. ({error})"
                 ) from error
+
+
+def _digest(file: pa.NativeFile, start: int) -> bytes:
+    digest, end = xxh3_128(), min(start + _STRETCH_BYTES, file.size())
+    stretch = file.get_stream(start, end - start)
+    while block := stretch.read_buffer(_BLOCK_BYTES):
+        digest.update(block)
+    return digest.digest()
 
 
 @dataclass(frozen=True)

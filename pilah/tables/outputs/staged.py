@@ -21,6 +21,7 @@ from pilah.tables.outputs.ledger import Entry
 
 _FOOTER_KEY = "pilah"
 _VERSION = 1
+_CELLS_JUDGED = 4096
 
 
 class Footer(Record):
@@ -41,8 +42,9 @@ class StoredFile:
 
 def write_parquet(path: Path, frames: Iterable[pl.DataFrame], footer: Footer | None = None) -> None:
     """Stream at least one frame to a file. Dictionary columns are read back as plain text."""
-    tables = map(_as_arrow, frames)
-    first = next(tables)
+    rest = iter(frames)
+    opening = next(rest)
+    first, tables = _as_arrow(opening), map(_as_arrow, rest)
     schema = first.schema
     coded = [field.name for field in schema if pa.types.is_dictionary(field.type)]
     # Dictionaries are written as they come, without hashing their text again.
@@ -51,7 +53,7 @@ def write_parquet(path: Path, frames: Iterable[pl.DataFrame], footer: Footer | N
         pq.ParquetWriter(
             file,
             schema,
-            use_dictionary=coded,
+            use_dictionary=[*coded, *(cells.name for cells in opening if _repeats(cells))],
             write_statistics=[f.name for f in schema if f.name not in coded and f.type != "double"],
             store_schema=False,
         ) as writer,
@@ -92,6 +94,11 @@ def read_frames(
             yield from (
                 pick(frame, columns) for frame in chain([empty], map(pl.DataFrame, batches))
             )
+
+
+def _repeats(cells: pl.Series) -> bool:
+    """Whether floats are few, as a tree's are. A dictionary of them beats compressing them."""
+    return cells.dtype == pl.Float64 and cells.head(_CELLS_JUDGED).n_unique() < _CELLS_JUDGED // 2
 
 
 def _as_arrow(frame: pl.DataFrame) -> pa.Table:

@@ -52,5 +52,6 @@ deployments:
         key: ["flight_id"]
         name: "flights-demo"
         promote: false
+    schedules: []  # Without this line, `prefect deploy` stops to ask for one.
     concurrency_limit: 2
     work_pool: *pool

@@ -27,9 +27,8 @@ def _kinds() -> Iterator[str]:
     families: dict[tuple[str, ...], list[str]] = {}
     for kind in KINDS:
         fields = learner_type(kind).model_fields
-        families.setdefault(tuple(f"{n} {f.description}" for n, f in fields.items()), []).append(
-            kind
-        )
+        settings = tuple(f"{name} {field.description}" for name, field in fields.items())
+        families.setdefault(settings, []).append(kind)
     yield "## Kinds and their settings\n"
     for kinds in families.values():
         learners = [learner_type(kind)().model_dump(mode="json") for kind in kinds]

@@ -6,7 +6,7 @@ from pilah.arrays import Record
 from pilah.flows.launch import subflow
 from pilah.jobs.experiment import PipelineJob, load_experiment
 from pilah.jobs.score import ScoreJob
-from pilah.workspace import Workspace
+from pilah.workspace import Workspace, unversioned
 
 
 class PipelineResult(Record):
@@ -37,7 +37,7 @@ def pipeline(job: PipelineJob) -> PipelineResult:
 
 def _with_version(job: ScoreJob, trained: TrainResult) -> tuple[ScoreJob | None, tuple[str, ...]]:
     """The scoring job as it should run after this training, and what to say about that."""
-    name = trained.model.partition("@")[0]
+    name = unversioned(trained.model)
     if job.model != name:
         return job, ()
     if not trained.promoted and Workspace.at(job.workspace).models.history(name).live:

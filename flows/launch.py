@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from pilah import flows
 from pilah.errors import PilahError
-from pilah.flows.server import Home, find_server
+from pilah.flows.discovery import find_server
+from pilah.flows.server import Home
 from pilah.jobs.base import Job
 from pilah.notices import warn
 from pilah.tasks.runtime import tracked

@@ -5,8 +5,9 @@ from pilah.api.runs import recorded
 from pilah.api.scoring.checks import Findings
 from pilah.api.scoring.commit import ScoreResult, conclude
 from pilah.jobs.score import ScoreJob
-from pilah.tasks.runtime import publish
+from pilah.tasks.announcing import publish
 from pilah.tasks.score import check_drift, find_rows, score_rows, write_output
+from pilah.workspace import unversioned
 
 
 def score(job: ScoreJob) -> ScoreResult:
@@ -17,7 +18,7 @@ def score(job: ScoreJob) -> ScoreResult:
             with resources.scratch.borrowed() as folder:
                 staged = score_rows(plan, run, folder)
                 findings = check_drift(plan, staged, run)
-                if findings.stop:
+                if findings.stop:  # The next step will fail, and this page says why.
                     _publish(plan.model.name, findings)
                 written = write_output(plan, staged, findings, run)
             result = conclude(plan, run, staged if written else None, findings)
@@ -33,4 +34,4 @@ def _publish(model: str, findings: Findings) -> None:
 
         return batch_markdown(findings)
 
-    publish(f"{model.partition('@')[0]}-batch", page)
+    publish(f"{unversioned(model)}-batch", page)

@@ -1,17 +1,13 @@
-"""Finding a Prefect server, and starting the workspace's own. Nothing here imports Prefect."""
+"""Starting and stopping a workspace's own Prefect server. Nothing here imports Prefect."""
 
 import os
 import secrets
 import socket
 import subprocess
 import sys
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import reduce
-from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -22,7 +18,6 @@ from pilah.workspace.files import write_atomically
 
 HOST = "127.0.0.1"
 
-_API_URL = "PREFECT_API_URL"
 _STOP_SECONDS = 60
 
 
@@ -35,36 +30,6 @@ class Server:
     @property
     def ui_url(self) -> str:
         return self.api_url.removesuffix("/api")
-
-
-def find_server(workspace: Workspace) -> Server | None:
-    """PREFECT_API_URL, else the workspace's `pilah serve`, else the one in Prefect's files."""
-    if url := os.environ.get(_API_URL):
-        return Server(url)
-    return Home(workspace).served() or next(map(Server, filter(None, _configured_urls())), None)
-
-
-def _configured_urls() -> Iterator[str]:
-    """Where Prefect looks for its server, in its order."""
-    with suppress(OSError, ValueError):
-        for line in Path(".env").read_text().splitlines():
-            name, _, value = line.removeprefix("export ").partition("=")
-            if name.strip() == _API_URL:
-                yield value.strip().strip("'\"")
-    yield _setting(Path("prefect.toml"), "api", "url")
-    yield _setting(Path("pyproject.toml"), "tool", "prefect", "api", "url")
-    home = os.environ.get("PREFECT_HOME") or "~/.prefect"
-    profiles = Path(os.environ.get("PREFECT_PROFILES_PATH") or f"{home}/profiles.toml").expanduser()
-    active = os.environ.get("PREFECT_PROFILE") or _setting(profiles, "active")
-    yield _setting(profiles, "profiles", active, _API_URL)
-
-
-def _setting(path: Path, *keys: str) -> str:
-    try:
-        document: Any = tomllib.loads(path.read_text())
-        return str(reduce(lambda table, key: table[key], keys, document))
-    except (OSError, ValueError, KeyError, TypeError):
-        return ""
 
 
 class Home:
@@ -174,7 +139,7 @@ class Home:
             "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": server.ui_url,
             "PREFECT_SERVER_API_AUTH_STRING": server.password or "",
             "PREFECT_API_AUTH_STRING": server.password or "",
-            _API_URL: server.api_url,
+            "PREFECT_API_URL": server.api_url,
         }
 
 

@@ -12,7 +12,8 @@ from pilah.report.exhibits import as_markdown
 from pilah.report.metrics import exhibits
 from pilah.resources import Resources
 from pilah.rows import Labelled
-from pilah.tasks.runtime import publish, task
+from pilah.tasks.announcing import publish
+from pilah.tasks.runtime import task
 
 
 @task(name="try {recipe.label} on fold {fold.number}")

@@ -9,7 +9,9 @@ from pilah.jobs.train import TrainJob
 from pilah.resources import Resources
 from pilah.rows import Labelled
 from pilah.tables import Source
-from pilah.tasks.runtime import publish, task
+from pilah.tasks.announcing import publish
+from pilah.tasks.runtime import task
+from pilah.workspace import unversioned
 
 
 @task(name="evaluate {model.kind}")
@@ -30,7 +32,7 @@ def measure(
 ) -> Evaluation:
     with run.step("evaluate"):
         evaluation = assessment.measure(model, table, job, resources)
-    _report(evaluation, run, f"{model.name.partition('@')[0]}-evaluation")
+    _report(evaluation, run, f"{unversioned(model.name)}-evaluation")
     return evaluation
 
 

@@ -4,7 +4,8 @@ from pilah.api import promotion
 from pilah.api.promotion import Challenger, Ruling
 from pilah.api.runs import Run
 from pilah.jobs.train import TrainJob
-from pilah.tasks.runtime import emit, task
+from pilah.tasks.announcing import emit
+from pilah.tasks.runtime import task
 from pilah.workspace import Version
 
 
@@ -18,10 +19,9 @@ def store(job: TrainJob, run: Run, new: Challenger) -> Version:
 def gate(job: TrainJob, run: Run, new: Challenger, version: Version) -> Ruling:
     with run.step("gate"):
         ruling = promotion.gate(job, run, new, version)
-    payload = {"model": str(version), "run_id": run.id, "reasons": ruling.reasons}
     if ruling.rejected:
         run.status = "rejected"
-        emit("gate.failed", payload)
+        emit("gate.failed", str(version), run_id=run.id, reasons=ruling.reasons)
     elif ruling.promoted:
-        emit("model.promoted", payload)
+        emit("model.promoted", str(version), run_id=run.id, reasons=ruling.reasons)
     return ruling

@@ -6,11 +6,10 @@ has shown that it is already loaded.
 
 import inspect
 import operator
-import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial, update_wrapper
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
 from pilah.errors import TransientError
 from pilah.resources import Workers
@@ -31,9 +30,9 @@ def tracked() -> bool:
 
 
 class Step(Generic[Parameters, Result]):
-    def __init__(self, fn: Callable[Parameters, Result], name: str | None = None) -> None:
+    def __init__(self, fn: Callable[Parameters, Result], run_name: str) -> None:
         update_wrapper(self, fn)
-        self.fn, self.run_name = fn, name or fn.__name__.replace("_", " ")
+        self.fn, self.run_name = fn, run_name
 
     def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         if not tracked():
@@ -56,13 +55,12 @@ class Step(Generic[Parameters, Result]):
         if tracked():
             from pilah.tasks.spreading import spread
 
-            return spread(
-                self._task_of, list(zip(map(self._name_of, calls), work, strict=True)), workers
-            )
+            names = map(self._name_of, calls)
+            return spread(self._task_of, list(zip(names, work, strict=True)), workers)
         return list(workers.map(operator.call, work))
 
     def run(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        """Call the function without making a task run of it."""
+        """Call the function without making a task run. Unlike `fn`, this can go to a worker."""
         return self.fn(*args, **kwargs)
 
     def __reduce__(self) -> str:
@@ -92,33 +90,6 @@ class Step(Generic[Parameters, Result]):
         )
 
 
-@overload
-def task(fn: Callable[Parameters, Result], /) -> Step[Parameters, Result]: ...
-@overload
-def task(*, name: str) -> Callable[[Callable[Parameters, Result]], Step[Parameters, Result]]: ...
-def task(fn: Any = None, /, *, name: str | None = None) -> Any:
+def task(*, name: str) -> Callable[[Callable[Parameters, Result]], Step[Parameters, Result]]:
     """Make a function a step. `name` names its runs, and may cite arguments: `build {job.name}`."""
-    return Step(fn) if fn else partial(Step, name=name)
-
-
-def publish(key: str, markdown: str | Callable[[], str]) -> None:
-    """Attach a page to the run. Give a function, and the page is made only when it is wanted."""
-    if tracked():
-        from prefect.artifacts import create_markdown_artifact
-
-        page = markdown() if callable(markdown) else markdown
-        create_markdown_artifact(page, re.sub("[^a-z0-9]+", "-", key.lower()).strip("-") or None)
-
-
-def emit(event: str, payload: Mapping[str, Any]) -> None:
-    """Announce `pilah.<event>` to Prefect's automations, about the payload's `model`."""
-    if tracked():
-        from prefect.events import emit_event
-        from pydantic_core import to_jsonable_python
-
-        name = str(payload.get("model", "")).partition("@")[0]
-        emit_event(
-            f"pilah.{event.removeprefix('pilah.')}",
-            {"prefect.resource.id": f"pilah.model.{name}", "prefect.resource.name": name},
-            payload=to_jsonable_python(dict(payload), inf_nan_mode="null"),
-        )
+    return lambda fn: Step(fn, name)

@@ -10,7 +10,8 @@ from pilah.api.scoring.plan import Plan, plan_batch
 from pilah.api.scoring.staging import Staged, stage_batch
 from pilah.jobs.score import ScoreJob
 from pilah.resources import Resources
-from pilah.tasks.runtime import emit, task
+from pilah.tasks.announcing import emit
+from pilah.tasks.runtime import task
 
 
 @task(name="find rows to score")
@@ -21,23 +22,28 @@ def find_rows(job: ScoreJob, run: Run, resources: Resources) -> Plan:
         return plan_batch(job, model, job.source, run, resources, logged=True)
 
 
-@task
+@task(name="score rows")
 def score_rows(plan: Plan, run: Run, folder: Path) -> Staged:
     with run.step("score"):
         return stage_batch(plan, folder)
 
 
-@task
+@task(name="check drift")
 def check_drift(plan: Plan, staged: Staged, run: Run) -> Findings:
     findings = check_batch(plan, staged)
     if findings.drifted or findings.stop:
-        psi = {d.column: d.psi for d in findings.drift if d.column in findings.drifted}
-        about = {"model": plan.model.name, "run_id": run.id, "output": plan.output.name}
-        emit("drift.detected", about | {"psi": psi, "stopped": findings.stop is not None})
+        emit(
+            "drift.detected",
+            plan.model.name,
+            run_id=run.id,
+            output=plan.output.name,
+            psi={d.column: d.psi for d in findings.drift if d.column in findings.drifted},
+            stopped=findings.stop is not None,
+        )
     return findings
 
 
-@task
+@task(name="write output")
 def write_output(plan: Plan, staged: Staged, findings: Findings, run: Run) -> bool:
     with run.step("write"):
         return commit_batch(plan, staged, findings, run)

@@ -42,10 +42,16 @@ COMMANDS = {
 }
 """Each command and its module, in the order of the help."""
 
-_INTERRUPTED = 130
 _AsJson = Annotated[
     bool, typer.Option("--json", help="Print one JSON object on standard output, and nothing else.")
 ]
+
+
+class _InterruptedError(PilahError):
+    exit_status = 130
+
+    def __init__(self) -> None:
+        super().__init__("Interrupted.")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -60,6 +66,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         problem: PilahError = InputError(f"{cause}. See `{asked} --help`.")
     except PilahError as error:
         problem = error
+    except KeyboardInterrupt:  # While the command was being imported.
+        problem = _InterruptedError()
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -80,13 +88,19 @@ def _application(first: str) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_pilah)
-    if first not in COMMANDS and not first.startswith("-"):
-        raise unknown("command", first, COMMANDS)
-    for name in [first] if first in COMMANDS else COMMANDS:
+    for name in _commands_needed(first):
         function = getattr(import_module(f"pilah.cli.{COMMANDS[name]}"), name)
         text = _help(function)
         app.command(name, help=text, short_help=text.partition("\n")[0])(_reporting(function))
     return app
+
+
+def _commands_needed(first: str) -> list[str]:
+    if first in COMMANDS:
+        return [first]
+    if not first.startswith("-"):
+        raise unknown("command", first, COMMANDS)
+    return [] if first == "--version" else list(COMMANDS)
 
 
 def _print_version(asked: bool) -> None:
@@ -123,9 +137,8 @@ def _reporting(function: Callable[..., Outcome]) -> Callable[..., int]:
                 with console.showing_progress(), redirect_stdout(console.prose_stream(as_json)):
                     outcome = function(**parameters)
                 warnings.extend(outcome.data.get("warnings", ()))
-            except KeyboardInterrupt:
-                console.fail("Interrupted.", _INTERRUPTED, as_json)
-                return _INTERRUPTED
+            except KeyboardInterrupt:  # Typer would end without a word.
+                raise _InterruptedError from None
             finally:
                 console.caution(warnings)
         console.conclude(outcome, as_json)

@@ -12,6 +12,7 @@ from pilah.cli.console import Outcome, say
 from pilah.cli.options import WorkspacePath
 from pilah.cli.run import pipeline_outcome, run_experiment
 from pilah.jobs.experiment import PipelineJob
+from pilah.workspace import unversioned
 from pilah.workspace.files import write_atomically
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def _findings(trained: "TrainResult") -> list[str]:
 
 
 def _next(trained: "TrainResult", workspace: Path | None) -> str:
-    name = trained.model.partition("@")[0]
+    name = unversioned(trained.model)
     where = f" --workspace {shlex.quote(str(workspace))}" if workspace else ""
     steps = {
         f"pilah show {name}{where}": "the whole tree; add --as rules or --as sql",

@@ -18,7 +18,7 @@ def models(
 ) -> Outcome:
     """List the stored versions of each model, and which is live.
 
-    Example:
+    Examples:
       pilah models
       pilah models churn
     """
@@ -44,7 +44,7 @@ def promote(
 ) -> Outcome:
     """Make a version live, whatever the gate said of it. This ends a rollback's hold.
 
-    Example:
+    Examples:
       pilah promote churn@3
     """
     from pilah.api.promotion import promote_by_hand
@@ -62,7 +62,7 @@ def rollback(
 ) -> Outcome:
     """Return to the version that was live before, and hold it until the next promote.
 
-    Example:
+    Examples:
       pilah rollback churn
     """
     if "@" in model:

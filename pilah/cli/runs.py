@@ -21,7 +21,7 @@ def runs(
 ) -> Outcome:
     """List runs, newest first, or show all that one recorded.
 
-    Example:
+    Examples:
       pilah runs --model churn
       pilah runs latest
     """
@@ -45,7 +45,7 @@ def compare(
 ) -> Outcome:
     """Put runs side by side: their metrics, and the settings, data and libraries that differ.
 
-    Example:
+    Examples:
       pilah compare churn@1 churn@2
     """
     from pilah.cli.listings import comparison_text, differences
@@ -66,6 +66,7 @@ def reproduce(
 
     Nothing is stored. If the model differs, this says what has changed and exits with 1.
 
+    Examples:
       pilah reproduce churn@3
     """
     from pilah.api.reproduction import reproduce_run

@@ -20,6 +20,7 @@ def score(job: ScoreJob, prefect: Tracking = None) -> Outcome:
 
     The output changes in one step or not at all, and repeating a batch changes nothing.
 
+    Examples:
       pilah score churn customers.parquet --output scores.parquet --explain
       pilah score churn db.duckdb::customers --output db.duckdb::scores --mode upsert
       pilah score churn inbox/ --output scores/ --mode append --incremental files
@@ -40,6 +41,7 @@ def why(
 
     It also reads the source again, and says if the row has changed since.
 
+    Examples:
       pilah why churn C-1042
     """
     from pilah.api.scoring.why import why as look_up
@@ -73,6 +75,7 @@ def audit(job: AuditJob) -> Outcome:
 
     SOURCE holds the key and the label. Accuracy is given by batch and by model version.
 
+    Examples:
       pilah audit churn outcomes.parquet
     """
     from pilah.api.scoring.audit import audit as measure

@@ -36,8 +36,8 @@ def serve(
     workspace are tracked there. Ctrl-C stops it.
 
     Examples:
-        pilah serve
-        pilah serve --port 4300 --prefect-file nightly/prefect.yaml
+      pilah serve
+      pilah serve --port 4300 --prefect-file nightly/prefect.yaml
     """
     from pilah.flows import serving
 

@@ -9,18 +9,12 @@ import typer
 from pilah.cli.console import Outcome
 from pilah.cli.options import WorkspacePath
 from pilah.errors import InputError
+from pilah.workspace import unversioned
 
 if TYPE_CHECKING:
     from pilah.models.fitted import Fitted
 
 Form = Literal["text", "rules", "json", "sql", "svg", "mermaid"]
-
-_APPLIES_TO = {
-    "--table": ("sql",),
-    "--dialect": ("sql",),
-    "--max-depth": ("text", "svg", "mermaid"),
-    "--every-leaf": ("text", "rules", "svg", "mermaid"),
-}
 
 
 def show(
@@ -50,9 +44,13 @@ def show(
     """
     from pilah.api.model import resolve
 
-    given = (table, dialect, max_depth, every_leaf or None)
-    for (option, forms), value in zip(_APPLIES_TO.items(), given, strict=True):
-        if value is not None and form not in forms:
+    for option, given, forms in (
+        ("--table", table is not None, ["sql"]),
+        ("--dialect", dialect is not None, ["sql"]),
+        ("--max-depth", max_depth is not None, ["text", "svg", "mermaid"]),
+        ("--every-leaf", every_leaf, ["text", "rules", "svg", "mermaid"]),
+    ):
+        if given and form not in forms:
             raise InputError(f"{option} has no effect on --as {form}. Use --as {forms[0]}.")
     held = resolve(model, workspace)
     about = {"model": held.name, "kind": held.kind, "as": form}
@@ -62,7 +60,7 @@ def show(
     if form == "sql":
         from pilah.api.sql import to_sql
 
-        source = held.name.partition("@")[0] if table is None else table
+        source = unversioned(held.name) if table is None else table
         text = to_sql(held.fitted, source, dialect or "duckdb")
     else:
         text = _display(held.fitted, form, max_depth, every_leaf)

@@ -57,32 +57,27 @@ def _experiment(document: object, job: PipelineJob) -> Experiment:
         )
     folder = job.experiment.parent
     given = {name: value for name in Job.model_fields if (value := getattr(job, name))}
-    values = _as_meant(document, Experiment, folder) | given
+    values = _paths_from(folder, document) | given
     shared = {name: values[name] for name in Job.model_fields if name in values}
-    sections: dict[str, type[Job]] = {"train": TrainJob, "score": ScoreJob}
-    for name, job_type in sections.items():
+    for name in ("train", "score"):
         if isinstance(section := values.get(name), dict):
             if "workspace" in section:
                 raise InputError(f"`workspace` belongs at the top, not under `{name}`.")
-            values[name] = shared | _as_meant(section, job_type, folder) | given
+            values[name] = shared | _paths_from(folder, section) | given
     trained = validated(Experiment, values | {"score": None}).train
     if trained and isinstance(values.get("score"), dict):
         values["score"].setdefault("model", trained.model_name)
     return validated(Experiment, values)
 
 
-def _as_meant(section: dict[Any, Any], job_type: type[Job], folder: Path) -> dict[Any, Any]:
-    """With paths taken from the file's folder, and a lone value where a list is expected."""
-    values = {}
-    for name, value in section.items():
-        field = job_type.model_fields.get(name)
-        if isinstance(value, str):
-            if name in _PATHS or (name == "model" and value.endswith(".json")):
-                value = _beside(folder, value)
-            elif field and isinstance(field.default, tuple):
-                value = [value]
-        values[name] = value
-    return values
+def _paths_from(folder: Path, section: dict[Any, Any]) -> dict[Any, Any]:
+    """The section, with its relative paths taken from the folder."""
+    return section | {
+        name: _beside(folder, value)
+        for name, value in section.items()
+        if isinstance(value, str)
+        and (name in _PATHS or (name == "model" and value.endswith(".json")))
+    }
 
 
 def _beside(folder: Path, text: str) -> str:

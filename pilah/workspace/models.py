@@ -36,6 +36,11 @@ def check_name(name: str) -> str:
     return name
 
 
+def unversioned(reference: str) -> str:
+    """`churn`, from `churn@3` or `churn`."""
+    return reference.partition("@")[0]
+
+
 class Holdout(Record):
     """How a version's test rows were chosen, to tell later which rows it never trained on."""
 

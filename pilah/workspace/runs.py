@@ -14,6 +14,7 @@ from pilah.errors import InputError, listing
 from pilah.notices import warn
 from pilah.workspace.files import write_atomically
 from pilah.workspace.formats import Format
+from pilah.workspace.models import unversioned
 
 _FORMAT = Format("run", 1, "Restore it from a backup, or remove it.")
 
@@ -44,7 +45,7 @@ class RunRecord(Record):
     def concerns(self, model: str) -> bool:
         """Whether it made or used this version or any version of this name, or failed to."""
         own = str(self.model or self.config.get("name") or self.config.get("model"))
-        return model in (own, own.partition("@")[0])
+        return model in (own, unversioned(own))
 
     def summary(self, details: bool = False) -> dict[str, Any]:
         """The record as commands print it."""

@@ -18,6 +18,7 @@ from pilah.arrays import Record
 from pilah.columns import Column
 from pilah.workspace.files import write_atomically, writing
 from pilah.workspace.formats import Format
+from pilah.workspace.models import unversioned
 from pilah.workspace.workspace import Workspace
 
 _FORMAT = Format("score-log", 1, "Restore it from a backup, or remove its folder.")
@@ -89,14 +90,14 @@ class ScoreLog:
         found = [
             batch
             for batch in self._all()
-            if model in (batch.header.model, batch.header.model.partition("@")[0])
+            if model in (batch.header.model, unversioned(batch.header.model))
         ]
         return sorted(found, key=lambda batch: batch.header.scored_at, reverse=True)
 
     def expire(self, model: str, days: float) -> None:
         """Drop the older logs of every version of the model."""
         cutoff = datetime.now(UTC) - timedelta(days=days)
-        for batch in self.batches(model.partition("@")[0]):
+        for batch in self.batches(unversioned(model)):
             if batch.header.scored_at < cutoff:
                 self._discard(batch.folder)
 

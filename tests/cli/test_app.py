@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from pilah.cli import console, main, run
+from pilah.cli import app, console, main, run
 from pilah.cli.app import COMMANDS
 from pilah.cli.console import Outcome
 from pilah.errors import InputError, PilahError
@@ -54,6 +54,15 @@ def test_failures_become_statuses_and_keep_their_warnings(command, capsys, error
     assert "Traceback" not in printed.err
 
 
+def test_an_interruption_during_imports_is_reported_like_any_other(monkeypatch):
+    def interrupted(name):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(app, "import_module", interrupted)
+    result = run_cli("train")
+    assert (result.exit_code, result.stderr) == (130, "Error: Interrupted.\n")
+
+
 def test_json_is_strict_and_alone_on_standard_output(command):
     def noisy():
         print("from a library")
@@ -91,6 +100,7 @@ def test_prefect_and_numba_load_only_where_they_are_needed(tmp_path):
     script = """
 import sys
 from pilah.cli import main
+assert main(["--version"]) == 0 and "polars" not in sys.modules
 assert [main([name]) for name in ("--help", "runs", "models")] == [0, 0, 0]
 assert not {"prefect", "numba"} & set(sys.modules)
 assert main("train t.parquet --target y --model naive_bayes".split()) == 0

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import duckdb
 import pytest
 import yaml
 
@@ -24,8 +25,33 @@ def test_the_starter_runs_as_it_is():
     assert run_cli("run", "experiment.yaml", "--json").json["score"]["rows"] == 200
     nightly, _, on_demand = yaml.safe_load(Path("prefect.yaml").read_text())["deployments"]
     assert nightly["schedules"][0]["timezone"] == "Asia/Jakarta"
+    assert on_demand["schedules"] == []
     form = on_demand["parameters"]["job"]
     assert (form["target"], form["key"]) == (TARGET, ["no"])
+
+
+def test_options_for_reading_reach_every_job():
+    rows = [f"{n};0{n % 9 + 1}/02/2024;{'ab'[n % 9 < 4]}" for n in range(90)]
+    Path("days.csv").write_text("\n".join(["exported", "id;day;y", *rows]))
+    start = ("init", "days.csv", "--target", "y", "--header-row", 2)
+    assert "Pass --dates" in run_cli(*start).stderr
+    assert run_cli(*start, "--dates", "day-first", "--missing", "$x").exit_code == 0
+    experiment = load_experiment(PipelineJob(experiment="experiment.yaml"))
+    form = yaml.safe_load(Path("prefect.yaml").read_text())["deployments"][-1]["parameters"]["job"]
+    given = {"header_row": 2, "dates": "day-first", "missing": ["$x"]}
+    for job in (experiment.train, experiment.score):
+        assert job.model_dump(mode="json").items() >= given.items()
+    assert form.items() >= given.items()
+
+
+@pytest.mark.parametrize("new", [(), ("--new", "today.csv")])
+def test_a_query_is_for_its_own_source_only(new):
+    with duckdb.connect("w.duckdb") as database:
+        database.sql("CREATE TABLE t AS SELECT range AS x, x > 4 AS y FROM range(9)")
+    query = "SELECT *\nFROM t"
+    assert run_cli("init", "w.duckdb", "--query", query, "--target", "y", *new).exit_code == 0
+    experiment = load_experiment(PipelineJob(experiment="experiment.yaml"))
+    assert (experiment.train.query, experiment.score.query) == (query, None if new else query)
 
 
 def test_without_a_table_it_writes_a_form_to_fill_in():
@@ -58,7 +84,7 @@ def test_mistakes_write_nothing(arguments, message):
 
 def test_the_repositorys_own_deployments_are_the_starter_for_the_demo():
     job = load_experiment(PipelineJob(experiment=ROOT / "data/flights.yaml")).train
-    values = {"target": job.target, "key": list(job.key), "name": job.name}
+    values = {"target": job.target, "key": list(job.key), "name": job.name, "reading": {}}
     places = {"source": "data/flights.parquet", "experiment": "data/flights.yaml"}
     expected = filled("prefect.yaml", values | places | {"timezone": "America/New_York"})
     assert (ROOT / "prefect.yaml").read_text() == expected

@@ -9,10 +9,6 @@ from pilah.cli.options import options
 from pilah.errors import InputError
 
 
-class Limits(Record):
-    depth: int = Field(3, ge=0, description="How deep.")
-
-
 class Sample(Record):
     source: str
     label: str | int | None = None
@@ -22,7 +18,7 @@ class Sample(Record):
     grid: dict[str, tuple[Any, ...]] = Field({})
     derive: dict[str, str] = Field({})
     promote: bool = True
-    limits: Limits = Limits()
+    depth: int = Field(3, ge=0, description="How deep.")
 
 
 def parse(*arguments):
@@ -37,7 +33,7 @@ def test_options_that_are_not_given_are_left_to_the_model():
 
 def test_each_shape_of_field_has_its_spelling():
     job = parse("a.csv", "--key", "a,b", "--key", "c", "--no-promote", "--depth", "5")
-    assert job == Sample(source="a.csv", key=("a,b", "c"), promote=False, limits=Limits(depth=5))
+    assert job == Sample(source="a.csv", key=("a,b", "c"), promote=False, depth=5)
 
 
 @pytest.mark.parametrize(
@@ -70,6 +66,7 @@ def test_lists_take_commas_and_text_stays_text():
         (["--depth", "-1"], "Cannot use '-1' for --depth: Input should be greater"),
         (["--mode", "merge"], "for --mode: Input should be 'replace' or 'append'"),
         (["--set", "depth"], "--set takes NAME=VALUE"),
+        (["--grid", "depth=3", "--grid", "depth=6"], "--grid is given 'depth' twice"),
     ],
 )
 def test_errors_name_the_option_as_it_was_typed(arguments, message):

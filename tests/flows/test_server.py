@@ -3,7 +3,8 @@ import socket
 import pytest
 from filelock import FileLock
 
-from pilah.flows.server import HOST, Home, Server, find_server
+from pilah.flows.discovery import find_server
+from pilah.flows.server import HOST, Home, Server
 from pilah.workspace import Workspace
 from tests.cli_support import run_cli
 

@@ -182,7 +182,7 @@ def test_only_passing_faults_are_retried(served, monkeypatch, error, attempts):
     monkeypatch.setattr(runtime, "_RETRY_DELAYS", [0.0, 0.0, 0.0])
     made = []
 
-    @runtime.task
+    @runtime.task(name="attempt")
     def attempt():
         made.append(1)
         raise error("not now")

@@ -1,8 +1,9 @@
 # Run with `pilah run experiment.yaml`. Paths are relative to this file.
-# Each section takes the options of `pilah train --help` or `pilah score --help`, as in test_size.
+# Each section takes the options of `pilah train` or `pilah score`: --test-size is test_size here.
 
 train:
   source: $source
+  $reading
   target: $target
   name: $name
   key: $key  # The columns that identify a row.
@@ -13,6 +14,7 @@ train:
 
 score:
   source: $new  # The rows to score. They need no label.
+  $new_reading
   output: $output
   mode: replace  # Or append, or upsert.
   # explain: true  # Add the reason for each prediction.

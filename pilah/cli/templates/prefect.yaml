@@ -48,9 +48,11 @@ deployments:
     parameters:
       job:
         source: $source
+        $reading
         target: $target
         key: $key
         name: $name
         promote: false
+    schedules: []  # Without this line, `prefect deploy` stops to ask for one.
     concurrency_limit: 2
     work_pool: *pool

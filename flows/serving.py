@@ -9,6 +9,7 @@ import os
 import signal
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from prefect.client.schemas.responses import DeploymentResponse
@@ -18,6 +19,7 @@ from prefect.workers.process import ProcessWorker
 from pilah.errors import PilahError
 from pilah.flows import tracking
 from pilah.flows.deploying import deploy, read_pools
+from pilah.flows.recovery import end_interrupted_runs
 from pilah.flows.server import Home, Server
 from pilah.notices import progress
 
@@ -33,6 +35,7 @@ def serve(
     """Serve until Ctrl-C or SIGTERM, and announce the deployments once they are in place."""
     pools = read_pools(project_file) if project_file else {}
     os.environ["PILAH_WORKSPACE"] = str(home.workspace.root)  # For the runs that workers start.
+    began = datetime.now(UTC)
     with (
         _until_stopped(),
         tracking.quiet(),
@@ -40,7 +43,9 @@ def serve(
         tracking.connected(server),
         temporary_settings(set_defaults={PREFECT_WORKER_QUERY_SECONDS: _POLL_SECONDS}),
     ):
-        announce(server, deploy(project_file, pools) if project_file and pools else [])
+        deployments = deploy(project_file, pools) if project_file and pools else []
+        end_interrupted_runs(deployments, began)
+        announce(server, deployments)
         progress("")
         asyncio.run(_work(pools, lambda: process.poll() is None))
         if process.poll() is not None:

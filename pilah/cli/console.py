@@ -22,6 +22,8 @@ GATE_FAILED = 3
 # Control characters other than tab and newline, and those that reverse the direction of text.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _ERASE_LINE = "\r\x1b[K"
+_SPIN_SECONDS = 0.2
+_LIST_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ class _Progress(logging.Handler):
 
     def spin(self) -> None:
         marks, drawn = cycle("|/-\\"), False
-        while not self.finished.wait(0.2):
+        while not self.finished.wait(_SPIN_SECONDS):
             line = _CONTROLS.sub("", " ".join(self.message.split()))
             if line or drawn:
                 shown = f"{next(marks)} {line}"[: get_terminal_size().columns - 1] if line else ""
@@ -95,7 +97,7 @@ class _Progress(logging.Handler):
 
     def list(self) -> None:
         shown = ""
-        while not self.finished.wait(2):
+        while not self.finished.wait(_LIST_SECONDS):
             if self.message not in ("", shown):
                 say(shown := self.message, self.stream)
 

@@ -146,12 +146,12 @@ def test_audit_refuses_labels_that_would_mislead(labels, message):
 
 def test_drift_is_announced_and_published_even_when_it_stops_the_batch(monkeypatch):
     events, pages = [], []
-    monkeypatch.setattr("pilah.tasks.score.emit", lambda *event: events.append(event))
+    monkeypatch.setattr("pilah.tasks.score.emit", lambda *e, **more: events.append((*e, more)))
     monkeypatch.setattr("pilah.flows.scoring.publish", lambda key, page: pages.append(page()))
     score()
     assert not events and "Scored 10 rows" in pages[0] and "| amount |" in pages[0]
     store(unlabelled(range(300)).with_columns(pl.col("amount") * 2), "new.parquet")
     assert score("--drift-stop", "1").exit_code == 2
-    ((name, payload),) = events
-    assert (name, payload["model"], payload["stopped"]) == ("drift.detected", "churn@1", True)
+    ((name, model, payload),) = events
+    assert (name, model, payload["stopped"]) == ("drift.detected", "churn@1", True)
     assert payload["psi"]["amount"] > 1 and "Nothing was written" in pages[1]

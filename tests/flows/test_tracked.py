@@ -1,7 +1,7 @@
-"""The flows on a real server. One server is shared, and the last test stops it."""
+"""The flows on a real server. One server is shared, until the test of SIGTERM stops it."""
 
 import subprocess
-from contextlib import chdir
+from contextlib import chdir, suppress
 
 import duckdb
 import httpx
@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from pilah import flows
+from pilah.cli import console
 from pilah.errors import InputError, TransientError
 from pilah.flows import tracking
 from pilah.tasks import runtime
@@ -154,7 +155,8 @@ def test_drift_emits_an_event(served):
     assert "age" in event["payload"]["psi"]
 
 
-def test_bad_input_fails_the_run_with_one_line(served):
+def test_bad_input_fails_the_run_with_one_line(served, monkeypatch):
+    monkeypatch.setattr(console, "_LIST_SECONDS", PATIENCE)  # A slow machine would add progress.
     result = run_cli("train", "churn.parquet", "--target", "absent", "--model", "naive_bayes")
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
     assert flow_run(served, "train absent from churn.parquet")["state_name"] == "Failed"
@@ -223,3 +225,23 @@ def test_sigterm_stops_everything_cleanly(served, monkeypatch):
     assert result.exit_code == 0
     assert "recorded in the workspace only" in result.stderr
     assert run_cli("evaluate", "churn", "churn.parquet", "--prefect").exit_code == 1
+
+
+def test_a_run_that_died_with_the_server_blocks_no_later_one(tmp_path):
+    start_project(tmp_path)
+    with serving(tmp_path) as first:
+        path = f"/deployments/{first.deployment('weekly-retraining')['id']}/create_flow_run"
+        run = first.post(path, state={"type": "SCHEDULED"}).json()
+        eventually(lambda: active_slots(first) == 1)
+        for process in psutil.Process(first.process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        first.process.kill()
+    with serving(tmp_path) as second:
+        assert active_slots(second) == 0
+        (found,) = second.find("flow_runs", flow_runs={"id": {"any_": [run["id"]]}})
+        assert found["state_name"] == "Crashed"
+
+
+def active_slots(served):
+    return served.deployment("weekly-retraining")["global_concurrency_limit"]["active_slots"]

@@ -36,7 +36,10 @@ class Among:
     negated: bool = False
 
     def holds(self, cells: Array) -> Mask:
-        return np.isin(cells, list(self.codes), invert=self.negated)
+        # The last answer stands for every higher code.
+        answers = np.full(max(self.codes, default=0) + 2, self.negated)
+        answers[list(self.codes)] = not self.negated
+        return answers.take(cells, mode="clip")
 
 
 Condition = Range | Among

@@ -8,6 +8,7 @@ import numpy as np
 from numba.core import event
 
 from pilah.arrays import Array
+from pilah.errors import PilahError
 from pilah.notices import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -20,12 +21,22 @@ _PART: dict[str, Any] = {**_LEAN, "no_cpython_wrapper": True, "no_cfunc_wrapper"
 
 def kernel(function: Function) -> Function:
     """Compile on first use, and keep the result on disk for later processes."""
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    return _cached(function, _OPTIONS)
 
 
 def lean_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and so keeps no reference counts for its many slices."""
-    return cast(Function, numba.njit(cache=True, **_LEAN, **_OPTIONS)(function))
+    return _cached(function, _LEAN | _OPTIONS)
+
+
+def _cached(function: Function, options: dict[str, Any]) -> Function:
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError as error:
+        raise PilahError(
+            "There is nowhere to keep compiled kernels: neither Pilah's folder nor the home "
+            "folder can be written. Set NUMBA_CACHE_DIR to one that can."
+        ) from error
 
 
 def routine(function: Function) -> Function:

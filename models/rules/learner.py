@@ -17,7 +17,9 @@ from pilah.rows import Rows
 
 _SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 20_000_000
-_MOST_PATHS = 2_000
+_PATHS_PER_RULE = 10
+_PATHS = (500, 2_000)
+"""The least and most of the tree's largest leaves that become rules. Smaller ones seldom last."""
 
 
 class Rules(Balance):
@@ -41,7 +43,8 @@ class Rules(Balance):
         sample = rows.sample(size)
         with collecting():  # What the tree has to say is not about the model that users get.
             tree = C45(min_leaf=self.min_leaf, splits=self.splits).fit(sample)
-        leaves = sorted(tree.rules().values(), key=lambda leaf: -leaf.counts.sum())[:_MOST_PATHS]
+        most = np.clip(_PATHS_PER_RULE * self.max_rules, *_PATHS)
+        leaves = sorted(tree.rules().values(), key=lambda leaf: -leaf.counts.sum())[:most]
         paths = [leaf.conditions for leaf in leaves if leaf.counts.any()]
         progress("Simplifying the rules")
         covers = Covers(sample.load(tree.used), classes)

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from pilah.api.cluster import resources_for
 from pilah.api.mistyped import warn_of_text, warn_of_twins
-from pilah.arrays import Record
+from pilah.arrays import Array, Record
 from pilah.columns import ColumnKind, survey
 from pilah.columns.survey import Verdict
 from pilah.columns.values import as_text, count_values, nameless, type_name
@@ -86,14 +87,14 @@ class _Profile:
     """One column over some rows."""
 
     present: int
-    hashes: pl.Series | None
+    hashes: Array | None
     """Of its distinct values, while they are few enough to hold."""
     sample: pl.Series
 
     def merge(self, other: "_Profile", most: int) -> "_Profile":
         hashes = None
         if self.hashes is not None and other.hashes is not None and len(self.hashes) <= most:
-            hashes = pl.concat([self.hashes, other.hashes]).unique()
+            hashes = _distinct(np.concatenate([self.hashes, other.hashes]))
         return _Profile(
             self.present + other.present, hashes, pl.concat([self.sample, other.sample])
         )
@@ -158,8 +159,14 @@ def _profile_part(names: list[str], stride: int, part: Part) -> list[_Profile]:
 def _profile_cells(named: pl.Series, stride: int, start: int) -> _Profile:
     cells = nameless(named.cast(pl.String) if isinstance(named.dtype, pl.Categorical) else named)
     present = cells.filter(cells.is_finite()) if cells.dtype.is_float() else cells.drop_nulls()
-    hashes = present.hash().unique() if type_name(cells.dtype) else None
+    hashes = _distinct(present.hash().to_numpy()) if type_name(cells.dtype) else None
     return _Profile(len(present), hashes, cells.gather_every(stride, start).alias(named.name))
+
+
+def _distinct(hashes: Array) -> Array:
+    """By sorting, which is several times quicker than `unique` when most are distinct."""
+    ordered = np.sort(hashes)
+    return np.asarray(ordered[np.append(ordered[1:] != ordered[:-1], True)[: len(ordered)]])
 
 
 def _judge(profile: _Profile, table: Table, declared: ColumnKind | None) -> Verdict:

@@ -54,7 +54,11 @@ def engine() -> "DuckDBPyConnection":
 def confine(connection: "DuckDBPyConnection", resources: Resources, folder: Path) -> None:
     """Keep the engine to a share of the job's memory, with the folder to spill to."""
     memory = max(resources.memory_limit // 4, _LEAST_MEMORY)
-    threads = min(pl.thread_pool_size(), 2 * memory // _LEAST_MEMORY)
+    allot(connection, memory, 2 * memory // _LEAST_MEMORY, folder)
+
+
+def allot(connection: "DuckDBPyConnection", memory: int, threads: int, folder: Path) -> None:
+    threads = max(1, min(pl.thread_pool_size(), threads))
     connection.execute(
         f"SET temp_directory = {quote_text(str(folder / 'duckdb'))}; "
         f"SET memory_limit = '{memory}B'; SET threads = {threads}"

@@ -19,6 +19,7 @@ from pilah.resources import Resources
 from pilah.tables import Reading
 from pilah.tables.outputs.staged import read_frames
 from pilah.workspace import Workspace
+from pilah.workspace.models import unversioned
 from pilah.workspace.score_log import Header, LoggedBatch, ScoreLog
 
 SourceRow = Literal["unchanged", "changed", "gone", "unknown"]
@@ -76,7 +77,7 @@ def logged_batches(model: str, workspace: Workspace) -> list[LoggedBatch]:
     name = Path(model).stem if model.endswith(".json") else model
     if batches := ScoreLog(workspace).batches(name):
         return batches
-    if name.partition("@")[0] not in workspace.models.names():
+    if unversioned(name) not in workspace.models.names():
         resolve(model, workspace)  # Raises the error that suggests other names.
     raise InputError(
         f"No batch of {model} is logged in {workspace.root}. `pilah score` logs those with a key."

@@ -12,7 +12,7 @@ import polars as pl
 from pilah.arrays import Mask
 from pilah.errors import PilahError
 from pilah.resources import Resources
-from pilah.tables.database import engine, quote_name, quote_text, reason
+from pilah.tables.database import allot, engine, quote_name, quote_text, reason
 from pilah.tables.outputs.staged import write_parquet
 
 if TYPE_CHECKING:
@@ -42,11 +42,7 @@ def limit_memory(
     """DuckDB fills whatever it is given, but each thread must hold a row group of every column."""
     share = min(resources.memory_limit // 4, _MOST_MEMORY)
     per_thread = _MEMORY_PER_THREAD + columns * _MEMORY_PER_COLUMN
-    threads = max(1, min(pl.thread_pool_size(), share // per_thread))
-    connection.execute(
-        f"SET threads = {threads}; SET memory_limit = '{max(share, 2 * per_thread)}B';"
-        f"SET temp_directory = {quote_text(str(folder / 'spill'))}"
-    )
+    allot(connection, max(share, 2 * per_thread), share // per_thread, folder)
 
 
 def scan(files: Iterable[Path]) -> str:

@@ -72,11 +72,12 @@ def test_a_rare_class_draws_a_warning_whose_advice_works():
     assert posteriors(balanced, {"x": [0, 1]}).argmax(axis=1).tolist() == [0, 1]
 
 
-@given(st.integers(1, 200), st.integers(0, 99))
-def test_covers_agree_with_masks(height, seed):
+@given(st.integers(1, 900), st.integers(1, 4), st.integers(0, 99))
+def test_covers_agree_with_masks(height, heaviest, seed):
     rng = np.random.default_rng(seed)
     columns = {"x": rng.normal(size=height), "c": rng.integers(0, 4, height)}
-    batch = Batch(height, columns, rng.integers(0, 3, height), rng.integers(1, 5, height) / 2)
+    weights = rng.integers(1, heaviest + 1, height) / 2
+    batch = Batch(height, columns, rng.integers(0, 3, height), weights)
     tests = (Range("x", low=-0.5), Range("x", high=1), Among("c", frozenset({0}), negated=True))
     holds = np.array([test.holds(columns[test.column]) for test in tests])
     alone = ~holds & (holds.sum(axis=0) == 2)

@@ -113,18 +113,20 @@ class MemoryStorage:
         self._at_root = False
 
     def with_values(self, draft: Draft) -> Draft:
-        cuts = np.flatnonzero(np.isfinite(draft.keys))
-        tested = draft.column[draft.key_owner[cuts]]
-        used = [self._layout.attributes[place] for place in np.unique(tested)]
-        used = [attribute for attribute in used if attribute.shape == "sorted"]
-        sides = np.stack([draft.keys, draft.highs])
-        places = [cuts[tested == attribute.place] for attribute in used]
-        rows, start = [sides[:, mine].astype(np.int64) for mine in places], 0
-        for piece in self._read(used) if used else ():
+        tested = (self._layout.attributes[place] for place in np.unique(draft.column) if place >= 0)
+        used = [attribute for attribute in tested if attribute.shape == "sorted"]
+        if not used:
+            return draft
+        places = [draft.key_start[:-1][draft.column == attribute.place] for attribute in used]
+        sides, start = np.stack([draft.keys, draft.highs]), 0
+        # A cut that parts the missing cells from the rest is infinite, and so is in no piece.
+        rows = [sides[:, mine] for mine in places]
+        for piece in self._read(used):
             end = start + len(piece[LABELS])
             for attribute, mine, wanted in zip(used, places, rows, strict=True):
                 side, cut = np.nonzero((start <= wanted) & (wanted < end))
-                sides[side, mine[cut]] = piece[attribute.key][wanted[side, cut] - start]
+                within = wanted[side, cut].astype(np.int64) - start
+                sides[side, mine[cut]] = piece[attribute.key][within]
             start = end
         return replace(draft, keys=sides[0], highs=sides[1])
 

@@ -1,6 +1,7 @@
 """Sets of training rows as bits, 64 rows to a word, and the weight of each class in them."""
 
-from functools import lru_cache
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 import numpy as np
@@ -34,10 +35,17 @@ class Covers:
     def __init__(self, batch: Batch, classes: int) -> None:
         self._batch = batch.take(np.lexsort((batch.row_weights(), batch.labels)))
         self._rows = _stretches(self._batch.labels.astype(np.int64), self._batch.row_weights())
-        self._known = dict[Condition, Bits]()
+        self._known, self._recent = dict[Condition, Bits](), dict[Conjunction, Bits]()
         self.everything = _pack(np.ones(batch.height, bool))
         self.classes = [_pack(self._batch.labels == label) for label in range(classes)]
-        self.of = lru_cache(_COVERS_KEPT)(self._of)
+
+    def of(self, conditions: Conjunction) -> Bits:
+        if (cover := self._recent.get(conditions)) is None:
+            if len(self._recent) == _COVERS_KEPT:
+                self._recent.clear()
+            cover = reduce(and_, map(self._holding, conditions), self.everything)
+            self._recent[conditions] = cover
+        return cover
 
     def lacking_one(self, conditions: Conjunction) -> Bits:
         """For each condition, the rows that only it keeps out. Shape (conditions, words)."""
@@ -53,12 +61,6 @@ class Covers:
 
     def count(self, rows: Bits) -> Floats:
         return np.asarray(self.counts(rows[None], rows)[0])
-
-    def _of(self, conditions: Conjunction) -> Bits:
-        cover = self.everything
-        for condition in conditions:
-            cover = cover & self._holding(condition)
-        return cover
 
     def _holding(self, condition: Condition) -> Bits:
         if (known := self._known.get(condition)) is None:

@@ -41,15 +41,14 @@ class CodedColumns:
         self._kept: dict[str, Matrices] = {}
         """The last level's matrices, if they were small enough to be worth subtracting from."""
         self._keeping = False
+        """Whether this level's will be kept for the next."""
 
     def enter(self, rows: Segments, siblings: Siblings | None, root: bool) -> None:
         """Begin a level, whose open nodes hold these rows."""
         if not self.codes:
             return
         node_rows = rows.starts[-1] / (len(rows.starts) - 1)
-        counts = self._classes * np.minimum(self._widths, node_rows).mean()
-        self._siblings = siblings if self._keeping else None
-        self._keeping = node_rows >= max(_ROWS_PER_KEPT_COUNT * counts, _ROWS_WORTH_SUBTRACTING)
+        self._plan_subtraction(node_rows, siblings)
         grouping = self._gathered_at is None and (root or node_rows >= GROUP_BY_ROWS)
         scattered = (self._gathered_at or self._stored) > max(_SCATTER * node_rows, _CACHED_ROWS)
         if scattered and not grouping:
@@ -71,6 +70,17 @@ class CodedColumns:
         if self._keeping:
             self._kept[key] = matrices
         return [matrices]
+
+    def _plan_subtraction(self, node_rows: float, siblings: Siblings | None) -> None:
+        """It holds a level's matrices all at once, so they must be small beside the rows."""
+        node_counts = self._classes * np.minimum(self._widths, node_rows).mean()
+        least_rows = _ROWS_PER_KEPT_COUNT * node_counts
+        # Splitting in two halves the rows of a node. Splitting many ways can leave far fewer.
+        if self._keeping and node_rows >= least_rows / 2:
+            self._siblings = siblings
+        else:
+            self._siblings, self._kept = None, {}
+        self._keeping = node_rows >= max(least_rows, _ROWS_WORTH_SUBTRACTING)
 
     @property
     def _stored(self) -> int:
@@ -119,5 +129,6 @@ def _take(cells: Array, entries: Ints, taken: Array) -> None:
 
 @lean_kernel
 def _renumber(entries: Ints) -> None:
+    """Make each entry's rank its own place, which is where its codes now are."""
     for place in range(len(entries)):
         entries[place] += (place - (entries[place] >> RANK_SHIFT)) << RANK_SHIFT

@@ -4,6 +4,7 @@ import errno
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from pilah.errors import PilahError
@@ -11,7 +12,7 @@ from pilah.models.trees import coded, disk, memory, places
 from pilah.models.trees.siblings import Siblings
 from pilah.resources import Resources, Scratch
 from pilah.resources.spill import Spill
-from tests.models.trees.cases import awkward_table, document
+from tests.models.trees.cases import awkward_table, document, tree_of
 
 TABLE = awkward_table(1500)
 UNWEIGHTED = TABLE.drop("w")
@@ -68,6 +69,26 @@ def test_subtracting_a_sibling_changes_nothing(kind, settings, switch_over, monk
     monkeypatch.setattr(coded, "GROUP_BY_ROWS", switch_over)
     assert document(TABLE, kind, roles={"weight": "w"}, **settings) == plain
     assert levels
+
+
+def test_the_matrices_of_many_small_nodes_are_not_held_at_once(monkeypatch):
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(0, 100, (2, 20_000))
+    data = {
+        "first": [f"v{code}" for code in first],
+        "second": [f"v{code}" for code in second],
+        "y": (first + rng.integers(0, 3, len(first))) % 20,
+    }
+    held_nodes, count_matrices = [], coded.count_matrices
+
+    def counting(cells, classes, width, whole):
+        if whole:
+            held_nodes.append(len(cells.segments.starts) - 1)
+        return count_matrices(cells, classes, width, whole=whole)
+
+    monkeypatch.setattr(coded, "count_matrices", counting)
+    assert tree_of(data, "id3").depth == 2
+    assert set(held_nodes) == {1}
 
 
 def test_sprint_partitions_its_lists_and_grows_sliqs_tree(monkeypatch):

@@ -1,7 +1,7 @@
 """Deciding what a batch is, and whether its output wants it, before any row is scored."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
@@ -11,11 +11,11 @@ from pilah.api.model import Model
 from pilah.api.runs import Run
 from pilah.api.scoring.increment import Increment
 from pilah.api.scoring.scorer import INPUT_HASH, Scorer
-from pilah.columns.names import loose
-from pilah.errors import InputError, listing
+from pilah.api.scoring.selection import find_key, output_names, respelt, watched_features
+from pilah.errors import InputError
 from pilah.jobs.score import ScoreJob
 from pilah.models.fitted import Fitted
-from pilah.notices import progress, warn
+from pilah.notices import progress
 from pilah.resources import Resources
 from pilah.rows.table import Table
 from pilah.tables import Reading, Source, open_table
@@ -59,17 +59,14 @@ def plan_batch(
             "Choose another output."
         )
 
-    stamps = (model.name, run.id, run.started_at)
-    watched, key = _watched(fitted, source), _key(source, key_names)
-    reads = tuple(map(source.find, fitted.spec.inputs(watched)))
-    bare = Scorer(fitted, watched, reads, {}, {}, job.extras, job.explain, False, stamps, 0)
+    bare, key = _bare_scorer(job, fitted, source, model.name, run), find_key(source, key_names)
     kept = [*key, *map(source.find, job.keep), *(() if key else source.schema)]
-    carried = _aliases(kept, [*bare.no_rows(source.schema).columns, INPUT_HASH])
+    carried = output_names(kept, [*bare.no_rows(source.schema).columns, INPUT_HASH])
     output.check(job.mode, pl.Schema({name: source.schema[name] for name in carried}))
 
     contents = output.contents()
     if contents.ledger and job.mode != "replace":
-        carried = _respelt(carried, key, contents.ledger[-1].key)
+        carried = respelt(carried, key, contents.ledger[-1].key)
     keyed = {name: carried[name] for name in key}
     entry = Entry(
         batch="",
@@ -125,51 +122,12 @@ def model_digest(model: Model) -> str:
     return sha256(model.to_json()).hexdigest()
 
 
+def _bare_scorer(job: ScoreJob, fitted: Fitted, source: Source, model: str, run: Run) -> Scorer:
+    """A scorer that copies no columns, so that it shows which names the answers take."""
+    watched = watched_features(fitted, source)
+    reads = tuple(map(source.find, fitted.spec.inputs(watched)))
+    return Scorer(fitted, watched, reads, job.extras, job.explain, (model, run.id, run.started_at))
+
+
 def _digest(value: object) -> str:
     return sha256(json.dumps(value).encode()).hexdigest()
-
-
-def _key(source: Source, names: Iterable[str]) -> list[str]:
-    try:
-        key = list(dict.fromkeys(map(source.find, names)))
-    except InputError as error:
-        raise InputError(f"{error} It is the key; --key names another.") from error
-    if nested := [name for name in key if source.schema[name].is_nested()]:
-        raise InputError(f"{listing(nested)} cannot be a key, since it holds lists or structs.")
-    return key
-
-
-def _watched(fitted: Fitted, source: Source) -> tuple[str, ...]:
-    """The features that scoring needs, and the other ones from training that the source has."""
-    spec, needed = fitted.spec, set(fitted.features)
-    for name in spec.inputs(fitted.features):
-        source.find(name)
-    present = set(map(loose, source.schema))
-    spare = [c.name for c in spec.columns if c.name not in needed and c.kind != "text"]
-    absent = {name for name in spare if not present.issuperset(map(loose, spec.inputs([name])))}
-    if absent:
-        warn(
-            f"{source.name} lacks {listing(sorted(absent))}, which training had. This version "
-            "does without, but a retrained one may not."
-        )
-    wanted = needed.union(spare) - absent
-    return tuple(name for name in spec.names if name in wanted)
-
-
-def _aliases(names: Iterable[str], reserved: Collection[str]) -> dict[str, str]:
-    """Output names for source columns: one called `model` becomes `source_model`."""
-    aliases = {name: name for name in names}
-    ours = {name.lower() for name in reserved}  # DuckDB ignores letter case.
-    taken = ours | {name.lower() for name in aliases}
-    for name in aliases:
-        if name.lower() in ours:
-            while aliases[name].lower() in taken:
-                aliases[name] = f"source_{aliases[name]}"
-            taken.add(aliases[name].lower())
-    return aliases
-
-
-def _respelt(aliases: dict[str, str], key: Sequence[str], stored: Sequence[str]) -> dict[str, str]:
-    """The key keeps the output's spelling when a source has `ID` for what was `id`."""
-    spellings = {loose(name): name for name in stored if name not in aliases.values()}
-    return aliases | {name: spellings.pop(loose(aliases[name]), aliases[name]) for name in key}

@@ -1,7 +1,7 @@
 """Scoring one part of a table: the work that threads and a cluster's workers are handed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -39,15 +39,15 @@ class Scorer:
     """The features to encode: those that the model reads, and others to check for drift."""
     reads: tuple[str, ...]
     """The source columns that those are made from."""
-    carried: dict[str, str]
-    """The source columns that are copied, each with its name in the output."""
-    key: dict[str, str]
     extras: tuple[Extra, ...]
     explain: bool
-    logged: bool
     stamps: tuple[str | datetime, ...]
     """The values of `STAMPS`."""
-    total_rows: int
+    carried: dict[str, str] = field(default_factory=dict)
+    """The source columns that are copied, each with its name in the output."""
+    key: dict[str, str] = field(default_factory=dict)
+    logged: bool = False
+    total_rows: int = 0
 
     @property
     def columns(self) -> list[str]:

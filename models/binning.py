@@ -24,6 +24,7 @@ def _find_ranges(cells: Floats, cuts: Floats, codes: Array) -> None:
     """
     slots, low = _SLOTS_PER_CUT * len(cuts), cuts[0] if len(cuts) else 0.0
     scale = min(max(slots / (cuts[-1] - low), 1e-300), 1e300) if len(cuts) else 1.0
+    # `earlier` counts the cuts before each slot. `pivots` is padded for searches that overrun.
     earlier, widest = np.zeros(slots + 2, np.int64), 0
     pivots = np.full(2 * len(cuts), np.inf)
     for place, cut in enumerate(cuts):

@@ -76,10 +76,13 @@ def _pack(mask: Mask) -> Bits:
 
 
 def _stretches(labels: Ints, weights: Floats) -> _Rows:
-    run = np.cumsum((np.diff(labels, prepend=0) != 0) | (np.diff(weights, prepend=0) != 0))
+    changes = (np.diff(labels, prepend=0) != 0) | (np.diff(weights, prepend=0) != 0)
+    run = np.cumsum(changes)  # By row. Everything after it is by word.
     first = np.arange(0, len(labels), 64)
-    alike = run[first] == run[np.minimum(first + 63, len(labels) - 1)]
-    starts = np.flatnonzero(np.diff(np.where(alike, run[first], -1), prepend=-2))
+    last = np.minimum(first + 63, len(labels) - 1)
+    alike = run[first] == run[last]
+    stretch = np.where(alike, run[first], -1)
+    starts = np.flatnonzero(np.diff(stretch, prepend=-2))
     return _Rows(labels, weights, np.append(starts, len(first)), alike[starts])
 
 
@@ -97,6 +100,7 @@ def _keep_lone_failures(sets: Bits, in_all: Bits, in_all_but_one: Bits) -> None:
 
 @kernel
 def _tally(sets: Bits, among: Bits, rows: _Rows, counts: Floats) -> None:
+    """`sets` is (sets, words), `among` is (words,) and `counts` is (sets, classes)."""
     for index in range(len(sets)):
         for stretch in range(len(rows.alike)):
             start, end = rows.bounds[stretch], rows.bounds[stretch + 1]

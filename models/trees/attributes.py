@@ -1,6 +1,6 @@
 """How each column is presented to the builder: sorted, or as codes to be counted."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from math import frexp, ldexp
@@ -132,14 +132,17 @@ def _few_values(rows: Rows, most: int) -> dict[str, Floats]:
 
 
 def _distinct(most: int, batch: Batch) -> dict[str, Floats]:
-    def present(cells: Sequence[float] | Array) -> Floats:
-        values = np.unique(cells, sorted=True)
-        return np.asarray(values[~np.isnan(values)] + 0.0)
-
-    columns = batch.columns.items()
+    """Each column's values, unless a glance at its first cells already shows too many."""
     return {
-        name: present(cells) for name, cells in columns if len(present(cells[: 8 * most])) <= most
+        name: _present(cells)
+        for name, cells in batch.columns.items()
+        if len(_present(cells[: 8 * most])) <= most
     }
+
+
+def _present(cells: Floats) -> Floats:
+    values = np.unique(cells, sorted=True)
+    return np.asarray(values[~np.isnan(values)] + 0.0)  # Adding turns -0.0 into 0.0.
 
 
 def _row_count(rows: Rows) -> float:
@@ -148,7 +151,8 @@ def _row_count(rows: Rows) -> float:
         return 1.0
     finest = ldexp(1.0, 61 - frexp(float(rows.class_totals.sum()))[1])
     bits = int(np.bitwise_or.reduce(list(rows.map(partial(_weight_bits, finest), ()))))
-    return finest / (bits & -bits)
+    lowest_bit = bits & -bits
+    return finest / lowest_bit
 
 
 def _weight_bits(scale: float, batch: Batch) -> int:

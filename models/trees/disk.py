@@ -18,7 +18,7 @@ from pilah.models.trees.memory import MemoryStorage
 from pilah.models.trees.pieces import ENTRIES, VALUES, Piece
 from pilah.models.trees.places import ClassList, Partitions, Places, by_child
 from pilah.models.trees.search import Block, Finding, Rules, Search
-from pilah.models.trees.splitting import send_rows
+from pilah.models.trees.sending import send_rows
 from pilah.notices import progress
 from pilah.resources import Threads
 from pilah.resources.spill import Spill
@@ -26,12 +26,13 @@ from pilah.rows import Rows
 
 _CLASS_LIST_BYTES = 4
 _BYTES_TO_SORT_A_ROW = 400
-_BLOCK_ROWS = (256, 1 << 20)
+_LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 256, 1 << 20
+_EXPORT = "export-"
 
 
 def rows_that_fit(layout: Layout, memory: int) -> int:
     """Half the memory goes to rows. The rest is for the libraries, the reader and the tree."""
-    return min(max(memory // 2 // layout.bytes_per_row, _BLOCK_ROWS[0]), lists.MOST_ROWS)
+    return min(max(memory // 2 // layout.bytes_per_row, _LEAST_BLOCK_ROWS), lists.MOST_ROWS)
 
 
 class DiskStorage:
@@ -57,7 +58,8 @@ class DiskStorage:
         ]
         self._coded = [a for a in layout.attributes if a.shape != "sorted"]
         sortable = [a for a in layout.attributes if a.shape == "sorted"]
-        block = int(np.clip(memory // Threads().count // _BYTES_TO_SORT_A_ROW, *_BLOCK_ROWS))
+        affordable = memory // Threads().count // _BYTES_TO_SORT_A_ROW
+        block = min(max(affordable, _LEAST_BLOCK_ROWS), _MOST_BLOCK_ROWS)
         blocks = workers.map(partial(pieces.write_list, spill, self._chunks, block), sortable)
         self._lists = list(zip(sortable, blocks, strict=True))
 
@@ -88,12 +90,14 @@ class DiskStorage:
         starts = np.array(list(self._workers.map(export, self._chunks)))
         nodes = np.flatnonzero(small)
         spans = list(_bundles(counts[nodes, -1], self._fitting))
-        bundles = [(starts[:, a : b + 1], counts[nodes[a:b], :-1]) for a, b in spans]
+        bundles = [
+            (starts[:, span.start : span.stop + 1], counts[nodes[span], :-1]) for span in spans
+        ]
         finish = partial(_finish, self._spill, self._chunks, self._rules, depth)
         # Here, bundles take turns, since each may use all the memory and all the threads.
         drafts = (self._workers.map if self._workers.remote else map)(finish, bundles)
-        yield from zip((nodes[a:b] for a, b in spans), drafts, strict=True)
-        self._spill.remove("export-*")
+        yield from zip((nodes[span] for span in spans), drafts, strict=True)
+        self._spill.remove(f"{_EXPORT}*")
 
     def advance(self, children: Mask) -> None:
         everything = [*self._chunks, *(block for _, blocks in self._lists for block in blocks)]
@@ -136,8 +140,10 @@ def _split_chunk(spill: Spill, places: Places, layout: Layout, splits: Draft, ch
     weights = arrays.get(WEIGHTS, UNWEIGHTED)
     counts = send_rows(splits, layout, segments, arrays, weights, branch, nodes)
     nodes_by_row = row_groups(segments, layout.classes, len(branch)) // layout.classes
-    first_child = np.where(splits.column >= 0, splits.first_child, len(counts))
-    first_child = np.append(first_child, len(counts)).astype(np.int32)
+    # Rows of nodes that stay leaves, and rows in no open node, go to one past the last child.
+    no_child = len(counts)
+    first_child = np.where(splits.column >= 0, splits.first_child, no_child)
+    first_child = np.append(first_child, no_child).astype(np.int32)
     places.record(chunk, first_child.take(nodes_by_row) + branch)
     return counts
 
@@ -147,29 +153,30 @@ def _export(spill: Spill, places: Places, small: Mask, chunk: Piece) -> Ints:
     arrays = spill.read(chunk.name)
     entries, starts = by_child(arrays.pop(ENTRIES), places.children(chunk), small)
     rows = entries[: starts[-1]] & lists.MOST_ROWS
-    spill.write(f"export-{chunk.name}", {key: array.take(rows) for key, array in arrays.items()})
+    spill.write(_EXPORT + chunk.name, {key: array.take(rows) for key, array in arrays.items()})
     return starts
 
 
-def _bundles(heights: Ints, most: int) -> Iterator[tuple[int, int]]:
+def _bundles(heights: Ints, most: int) -> Iterator[slice]:
     """Runs of nodes that fit in memory together."""
     start, ends = 0, np.cumsum(heights)
     while start < len(heights):
         end = int(np.searchsorted(ends, ends[start] - heights[start] + most, "right"))
-        yield start, end
+        yield slice(start, end)
         start = end
 
 
 def _finish(
     spill: Spill, chunks: Sequence[Piece], rules: Rules, depth: int, bundle: tuple[Ints, Ints]
 ) -> Draft:
+    """Grow a bundle's nodes in memory. `starts` is (chunks, nodes + 1), into the exports."""
     starts, totals = bundle
 
     def read(attributes: Sequence[Attribute]) -> Iterator[dict[str, Array]]:
         keys = [LABELS, WEIGHTS, *_keys(attributes)]
         for chunk, own in zip(chunks, starts, strict=True):
             if own[0] < own[-1]:
-                yield spill.read(f"export-{chunk.name}", keys, slice(own[0], own[-1]))
+                yield spill.read(_EXPORT + chunk.name, keys, slice(own[0], own[-1]))
 
     roots = np.tile(np.arange(len(totals), dtype=np.int32), len(chunks))
     roots = roots.repeat(np.diff(starts).ravel())

@@ -21,6 +21,7 @@ class Draft:
 
     While growing, tests are in the terms of the attributes: a sorted one has the values on both
     sides of its cut in `keys` and `highs`, and a coded one lists every code that occurred.
+    Until `Storage.with_values`, row numbers may stand in for those values.
     """
 
     counts: Ints

@@ -36,9 +36,7 @@ def finish(draft: Draft, rules: Rules, rows: Rows) -> Draft:
     if not parts:
         return draft
     if snapped:
-        below = list(rows.map(partial(_greatest_up_to, snapped), list(snapped)))
-        for name, thresholds in snapped.items():
-            thresholds[:] = np.max([chunk[name] for chunk in below], axis=0)
+        _snap_down(snapped, rows)
 
     owner, keys, branches, coded = map(np.concatenate, zip(*parts, strict=True))
     listed = np.flatnonzero(~coded | (branches != draft.default[owner]))
@@ -55,7 +53,7 @@ def without_empty_branches(draft: Draft) -> Draft:
     kept[draft.first_child[inner] + draft.default[inner]] = True
     if kept.all():
         return draft
-    renumbered = np.cumsum(np.append(kept, False)) - np.append(kept, False)
+    renumbered = np.append(0, np.cumsum(kept))
     first, owner = renumbered[draft.first_child], draft.key_owner
     targets = draft.first_child[owner] + draft.branches
     slimmed = replace(
@@ -108,8 +106,14 @@ def _every_rank(
     return nodes.repeat(len(ranks)), np.tile(ranks, len(nodes)), sides.ravel()
 
 
+def _snap_down(thresholds: Mapping[str, Floats], rows: Rows) -> None:
+    """C4.5 moves each threshold down to a value in the training rows. This does so in place."""
+    below = list(rows.map(partial(_greatest_up_to, thresholds), list(thresholds)))
+    for name, own in thresholds.items():
+        own[:] = np.max([chunk[name] for chunk in below], axis=0)
+
+
 def _greatest_up_to(thresholds: Mapping[str, Floats], batch: Batch) -> dict[str, Floats]:
-    """C4.5 moves each threshold down to a value that occurs in the training rows."""
     greatest = {}
     for name, cells in batch.columns.items():
         ordered = np.sort(np.append(cells, -np.inf)) + 0.0

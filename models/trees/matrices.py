@@ -34,6 +34,7 @@ class Matrices(NamedTuple):
     """Where each of those nodes starts in `codes` and `counts`, and then the end."""
     codes: Ints
     counts: Ints
+    """(values, classes)"""
 
 
 @step
@@ -90,7 +91,10 @@ def count_matrices(
 def _tally(
     segments: Segments, codes: Array, weights: Ints, dense: Ints, seen: Ints, out: Matrices
 ) -> int:
-    """Fill `out` with the nodes that fit, and say how many. `dense` and `seen` stay zero."""
+    """Fill `out` with the nodes that fit, and say how many.
+
+    `dense` is (width, classes) and `seen` has a bit for each code. Both start and end as zeros.
+    """
     node, size = out.first_node, 0
     while node + 1 < len(segments.starts) and size + len(dense) <= len(out.codes):
         entries = segments.entries[segments.starts[node] : segments.starts[node + 1]]
@@ -100,10 +104,12 @@ def _tally(
                 code = _count(entries[place], codes, weight_at(weights, entries[place]), dense)
                 seen[np.uint64(code >> 6)] |= 1 << (code & 63)
         else:
-            for place in range(len(entries) if len(weights) else 0):
-                _count(entries[place], codes, weight_at(weights, entries[place]), dense)
-            for place in range(0 if len(weights) else len(entries)):
-                _count(entries[place], codes, 1, dense)
+            if len(weights):
+                for place in range(len(entries)):
+                    _count(entries[place], codes, weight_at(weights, entries[place]), dense)
+            else:
+                for place in range(len(entries)):
+                    _count(entries[place], codes, 1, dense)
             for code in range(len(dense)):
                 seen[code >> 6] |= (weight_of(dense[code]) > 0) << (code & 63)
         for word in range(len(seen)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -13,10 +13,11 @@ from pilah.models.trees.attributes import LABELS, WEIGHTS, Attribute, Layout
 from pilah.models.trees.coded import CodedColumns
 from pilah.models.trees.criteria import MASS
 from pilah.models.trees.draft import Draft
-from pilah.models.trees.lists import UNWEIGHTED, Move, Segments
+from pilah.models.trees.lists import UNWEIGHTED, Segments
+from pilah.models.trees.moving import Move
 from pilah.models.trees.search import Block, Finding, Search
+from pilah.models.trees.sending import send_rows
 from pilah.models.trees.siblings import Siblings
-from pilah.models.trees.splitting import send_rows
 from pilah.resources import Threads
 
 Item = TypeVar("Item")
@@ -35,24 +36,26 @@ Reader = Callable[[Sequence[Attribute]], Iterable[dict[str, Array]]]
 class MemoryStorage:
     """Sorted columns are held as ranks alone. The few values that cuts need are read again."""
 
+    _splits: Draft
+    _sizes: Ints
+    """What `split` leaves for `advance`: the level's tests, and the rows in each child."""
+
     def __init__(
         self, layout: Layout, read: Reader, height: int, roots: Array | None = None
     ) -> None:
         """Load a table whose rows start at one root, or each at its own."""
+        self._layout, self._read, self._at_root = layout, read, roots is None
+        arrays = _joined(read(layout.attributes), height)
+        labels, to_roots = arrays[LABELS], None if roots is None else _move_to(roots)
 
         def grouped(entries: Ints) -> Segments:
             together = lists.whole(entries)
-            return move.apply(together) if move else together
+            return to_roots.apply(together) if to_roots else together
 
         def sort(key: str) -> Segments:
             return grouped(lists.attribute_list(arrays.pop(key), labels))
 
-        arrays = _joined(read(layout.attributes), height)
-        self._layout, self._read, self._at_root = layout, read, roots is None
-        self._weights, labels, move = arrays.get(WEIGHTS, UNWEIGHTED), arrays[LABELS], None
-        if roots is not None:
-            sizes = np.bincount(roots)
-            move = Move(roots, np.zeros(1, np.int64), sizes, sizes > 0)
+        self._weights = arrays.get(WEIGHTS, UNWEIGHTED)
         self._lists = {_ROWS: grouped(lists.row_list(labels))}
         keys = [attribute.key for attribute in layout.attributes if attribute.shape == "sorted"]
         self._lists |= zip(keys, self._each(sort, keys), strict=True)
@@ -86,12 +89,10 @@ class MemoryStorage:
         if splits.fanout.max() > np.iinfo(self._branch.dtype).max:
             self._branch = np.zeros(len(self._branch), np.int32)
 
-        def send(nodes: Sequence[int]) -> Ints:
-            held = self._lists[_ROWS], self._lists | self._coded.codes, self._weights, self._branch
-            return send_rows(splits, self._layout, *held, np.array(nodes))
-
+        rows, columns = self._lists[_ROWS], self._lists | self._coded.codes
+        send = partial(send_rows, splits, self._layout, rows, columns, self._weights, self._branch)
         shares = self._shares(np.flatnonzero(splits.column >= 0).tolist())
-        counts: Ints = reduce(np.add, self._each(send, shares))
+        counts: Ints = reduce(np.add, self._each(send, [np.array(nodes) for nodes in shares]))
         self._splits, self._sizes = splits, counts[:, -1]
         return counts
 
@@ -117,16 +118,16 @@ class MemoryStorage:
         used = [attribute for attribute in tested if attribute.shape == "sorted"]
         if not used:
             return draft
-        places = [draft.key_start[:-1][draft.column == attribute.place] for attribute in used]
+        cuts = [draft.key_start[:-1][draft.column == attribute.place] for attribute in used]
         sides, start = np.stack([draft.keys, draft.highs]), 0
+        row_numbers = [sides[:, own] for own in cuts]  # By attribute, (2 sides, its cuts).
         # A cut that parts the missing cells from the rest is infinite, and so is in no piece.
-        rows = [sides[:, mine] for mine in places]
         for piece in self._read(used):
             end = start + len(piece[LABELS])
-            for attribute, mine, wanted in zip(used, places, rows, strict=True):
+            for attribute, own, wanted in zip(used, cuts, row_numbers, strict=True):
                 side, cut = np.nonzero((start <= wanted) & (wanted < end))
                 within = wanted[side, cut].astype(np.int64) - start
-                sides[side, mine[cut]] = piece[attribute.key][within]
+                sides[side, own[cut]] = piece[attribute.key][within]
             start = end
         return replace(draft, keys=sides[0], highs=sides[1])
 
@@ -141,6 +142,12 @@ class MemoryStorage:
 
     def _each(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return list(Threads().map(function, items) if self._threads > 1 else map(function, items))
+
+
+def _move_to(roots: Array) -> Move:
+    """The move that takes each row from one common node to its own root."""
+    sizes = np.bincount(roots)
+    return Move(roots, np.zeros(1, np.int64), sizes, sizes > 0)
 
 
 def _joined(pieces: Iterable[dict[str, Array]], height: int) -> dict[str, Array]:

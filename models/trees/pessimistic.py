@@ -47,6 +47,7 @@ class Work(NamedTuple):
     ends: Ints
     estimates: Floats
     records: Floats
+    """(rows, tested columns + 2)"""
     order: Ints
     spare: Ints
 
@@ -59,11 +60,11 @@ def pessimistic(rows: Rows, rules: Rules) -> Draft:
     tree, confidence = draft.to_tree(rows.spec, rules), rules.settings.confidence
     tests, node_at = tree.tests, np.arange(len(draft))
     starts, ends = np.zeros((2, len(draft)), np.int64)
-    state = tests, draft.fanout, draft.counts.copy(), node_at, starts, ends, np.zeros(len(draft))
+    counts, estimates = draft.counts.copy(), np.zeros(len(draft))
     with _records(rows, tree.used, row) as held:
-        work = Work(*state, *held)
+        work = Work(tests, draft.fanout, counts, node_at, starts, ends, estimates, *held)
         _prune(work, Pessimism(confidence, NormalDist().inv_cdf(1 - confidence), row))
-    return replace(draft, counts=work.counts).arranged(node_at, split=tests.slot >= 0)
+    return replace(draft, counts=counts).arranged(node_at, split=tests.slot >= 0)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import numpy as np
 from pilah.arrays import Array, Ints, Mask
 from pilah.models.trees import lists
 from pilah.models.trees.lists import Segments
+from pilah.models.trees.moving import regroup
 from pilah.models.trees.pieces import ENTRIES, Piece
 from pilah.resources import Workers
 from pilah.resources.spill import Spill
@@ -34,7 +35,7 @@ class Places(Protocol):
 def by_child(entries: Ints, children: Array, chosen: Mask) -> Segments:
     """The entries of the chosen children. Rows that went to none have the next number."""
     everyone = lists.whole(entries)
-    return lists.regroup(everyone, children, np.zeros(1, np.int64), np.append(chosen, False))
+    return regroup(everyone, children, np.zeros(1, np.int64), np.append(chosen, False))
 
 
 @dataclass(frozen=True)

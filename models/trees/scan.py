@@ -35,6 +35,7 @@ class Progress(NamedTuple):
     """How far each node's scan has come, so that a list on disk can be scanned block by block."""
 
     below: Ints
+    """(nodes, classes), as is `missing`: the weight of the rows that have been passed."""
     missing: Ints
     last_value: Floats
     room: Ints
@@ -79,7 +80,10 @@ def scan(
     contest: Contest, segments: Segments, values: Floats, weights: Ints, progress: Progress,
     found: Floats,
 ) -> None:  # fmt: skip
-    """Update each node's row of `found` with the cuts in its segment of an attribute list."""
+    """Update each node's row of `found` with the cuts in its segment of an attribute list.
+
+    `values` and `weights` are by row, and either may be empty.
+    """
     for node in range(len(found)):
         entries = segments.entries[segments.starts[node] : segments.starts[node + 1]]
         first = 0
@@ -147,6 +151,7 @@ def _scan_node(
 
 @step
 def _value(values: Floats, entry: int) -> float:
+    """Where a list has no values beside it, a row's number stands for its value."""
     return float(values[row_of(entry)] if len(values) else row_of(entry))
 
 

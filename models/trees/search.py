@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pilah.arrays import Floats, Ints
+from pilah.arrays import Array, Floats, Ints
 from pilah.kernels import frozen
 from pilah.models.discretise import METHOD_NAMES
 from pilah.models.trees import criteria
@@ -31,7 +31,7 @@ _IMPURITIES = {
 _ROUNDING = 1e-12
 _QUINLAN_TIE = 1e-6
 _QUINLAN_MOST_LEAST = 25
-_NO_VALUES = np.empty(0, np.int32)
+_NONE_LISTED = np.empty(0, np.int32)
 
 
 class Finding(NamedTuple):
@@ -39,10 +39,10 @@ class Finding(NamedTuple):
 
     found: Floats
     """By node; `criteria` names the columns."""
-    nodes: np.ndarray = _NO_VALUES
+    nodes: Array = _NONE_LISTED
     """With `codes` and `branches`: the branch of each value that occurs in a node that split."""
-    codes: np.ndarray = _NO_VALUES
-    branches: np.ndarray = _NO_VALUES
+    codes: Array = _NONE_LISTED
+    branches: Array = _NONE_LISTED
 
 
 class Block(NamedTuple):

@@ -25,11 +25,12 @@ class Siblings(NamedTuple):
         parents = np.flatnonzero(fanout == 2)
         parents = parents[opened[first_child[parents]] & opened[first_child[parents] + 1]]
         left = first_child[parents]
-        larger = left + (sizes[left + 1] > sizes[left])
+        right_is_larger = sizes[left + 1] > sizes[left]
+        larger, smaller = left + right_is_larger, left + ~right_is_larger
         parent = np.full(len(opened), -1)
         parent[larger] = parents
         source = np.cumsum(opened & (parent < 0)) - 1
-        source[larger] = source[2 * left + 1 - larger]
+        source[larger] = source[smaller]
         return cls(source[opened], parent[opened])
 
     def counted(self, rows: Segments) -> Segments:
@@ -49,6 +50,7 @@ class Siblings(NamedTuple):
 
 @lean_kernel
 def _complete(siblings: Siblings, counted: Matrices, above: Matrices, out: Matrices) -> None:
+    """A sibling's codes are among its parent's, and both ascend, so one walk pairs them."""
     size, classes = 0, out.counts.shape[1]
     for node in range(len(siblings.source)):
         source, parent = siblings.source[node], siblings.parent[node]
@@ -67,5 +69,5 @@ def _complete(siblings: Siblings, counted: Matrices, above: Matrices, out: Matri
                     taken = counted.counts[own, label] if shared else 0
                     out.counts[size, label] = above.counts[value, label] - taken
                 own += shared
-                size += weight_of(out.counts[size]) > 0
+                size += weight_of(out.counts[size]) > 0  # A value with no rows is written over.
         out.starts[node + 1] = size

@@ -1,16 +1,14 @@
-"""Turning the winning findings into tests, and sending a level's rows through them."""
+"""Turning the winning findings into the tests of a level's nodes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from pilah.arrays import Array, Floats, Ints
-from pilah.kernels import frozen, kernel
-from pilah.models.trees.attributes import Attribute, Layout
+from pilah.models.trees.attributes import Attribute
 from pilah.models.trees.criteria import HIGH, LOW, MISSING_LEFT, TRIED
-from pilah.models.trees.draft import Draft, spans
-from pilah.models.trees.lists import MISSING_RANK, RANK_SHIFT, Segments, label_of, row_of, weight_at
+from pilah.models.trees.draft import Draft
 from pilah.models.trees.search import Finding, Search
 
 UNDECIDED = -1
@@ -50,6 +48,7 @@ def make_splits(search: Search, findings: Sequence[Finding], winners: Ints) -> D
 
 
 def _cut(splits: Draft, nodes: Ints, found: Floats) -> Keys:
+    """Fill in these nodes' thresholds. A cut below every value parts off the missing rows."""
     parts_missing = found[:, LOW] == -np.inf
     default = np.where(found[:, MISSING_LEFT] < 0, UNDECIDED, 1 - found[:, MISSING_LEFT])
     splits.fanout[nodes], splits.default[nodes] = 2, np.where(parts_missing, 1, default)
@@ -60,6 +59,7 @@ def _cut(splits: Draft, nodes: Ints, found: Floats) -> Keys:
 def _list(
     splits: Draft, nodes: Ints, attribute: Attribute, finding: Finding, quinlan: bool
 ) -> Keys:
+    """Fill in these nodes' tests on a coded attribute, which list each code's branch."""
     won = splits.column[finding.nodes] == attribute.place
     owner, codes, branches = finding.nodes[won], finding.codes[won], finding.branches[won]
     if attribute.shape == "values" and quinlan and attribute.width <= _MOST_EMPTY_BRANCHES:
@@ -85,85 +85,3 @@ def _every_value(
     joined = np.searchsorted(owner, owner[missing]) + branches[missing]
     table[np.searchsorted(nodes, owner[missing]), -1] = codes[joined]
     return nodes.repeat(width), np.tile(np.arange(width), len(nodes)), table.ravel()
-
-
-def send_rows(
-    splits: Draft,
-    layout: Layout,
-    segments: Segments,
-    columns: Mapping[str, Array | Segments],
-    weights: Ints,
-    branch: Array,
-    nodes: Ints,
-) -> Ints:
-    """Set `branch` for the rows of these nodes, and count the children.
-
-    A sorted column is given as its values or, if its cuts are row numbers, as its attribute list.
-    The result has a row per child: its weight in each class, and then its number of rows.
-    """
-    counts = np.zeros((splits.fanout.sum(), layout.classes + 1), np.int64)
-    for index in np.unique(splits.column[nodes]):
-        attribute, mine = layout.attributes[index], nodes[splits.column[nodes] == index]
-        cells, cuts = columns[attribute.key], splits.keys[splits.key_start[mine]]
-        if isinstance(cells, Segments):
-            _walk(cells, mine, cuts, splits.default[mine], branch)
-        elif attribute.shape == "sorted":
-            _compare(segments, mine, frozen(cells), cuts, splits.default[mine], branch)
-        else:
-            keyed = spans(splits.key_start[mine], splits.key_count[mine])
-            listed = splits.key_count[mine], splits.keys[keyed], splits.branches[keyed]
-            table = np.empty(attribute.width, branch.dtype)
-            _look_up(segments, mine, frozen(cells), *listed, table, branch)
-    _count(segments, nodes, splits.first_child, frozen(branch), weights, counts)
-    if not len(weights):
-        counts[:, -1] = np.einsum("ij->i", counts)
-    return counts
-
-
-@kernel
-def _walk(listed: Segments, nodes: Ints, last_left: Floats, defaults: Ints, branch: Array) -> None:
-    for index, node in enumerate(nodes):
-        last, missing_right, passed = last_left[index], defaults[index] == 1, False
-        for entry in listed.entries[listed.starts[node] : listed.starts[node + 1]]:
-            missing = entry >> RANK_SHIFT == MISSING_RANK
-            branch[np.uint64(row_of(entry))] = missing_right if missing else passed
-            passed |= row_of(entry) == last
-
-
-@kernel
-def _compare(
-    segments: Segments, nodes: Ints, values: Floats, cuts: Floats, defaults: Ints, branch: Array
-) -> None:
-    for index, node in enumerate(nodes):
-        cut, missing_right = cuts[index], defaults[index] == 1
-        for entry in segments.entries[segments.starts[node] : segments.starts[node + 1]]:
-            row = np.uint64(row_of(entry))
-            branch[row] = (values[row] > cut) | (missing_right & (values[row] != values[row]))
-
-
-@kernel
-def _look_up(
-    segments: Segments, nodes: Ints, codes: Array, key_count: Ints, keys: Floats, branches: Ints,
-    table: Array, branch: Array,
-) -> None:  # fmt: skip
-    start = 0
-    for index, node in enumerate(nodes):
-        for place in range(start, start + key_count[index]):
-            table[int(keys[place])] = branches[place]
-        start += key_count[index]
-        for entry in segments.entries[segments.starts[node] : segments.starts[node + 1]]:
-            branch[np.uint64(row_of(entry))] = table[codes[np.uint64(entry >> RANK_SHIFT)]]
-
-
-@kernel
-def _count(
-    segments: Segments, nodes: Ints, first_child: Ints, branch: Array, weights: Ints, counts: Ints
-) -> None:
-    last = counts.shape[1] - 1
-    for node in nodes:
-        children = counts[first_child[node] :]
-        for entry in segments.entries[segments.starts[node] : segments.starts[node + 1]]:
-            child = np.uint64(branch[np.uint64(row_of(entry))])
-            children[child, np.uint64(label_of(entry))] += weight_at(weights, entry)
-            if len(weights):
-                children[child, last] += 1

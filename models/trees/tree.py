@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 from pydantic import PositiveInt, model_validator
 
-from pilah.arrays import Floats, Ints, StoredFloats, StoredInts
+from pilah.arrays import Floats, Ints, Mask, StoredFloats, StoredInts
 from pilah.columns import Batch
 from pilah.models.base import ShareClassifier
-from pilah.models.conditions import Among, Condition, Range, Rule, merge
+from pilah.models.conditions import Among, Condition, Conjunction, Range, Rule, merge
 
 if TYPE_CHECKING:
     from pilah.models.trees.routing import Shortcuts, Tests
@@ -66,7 +66,7 @@ class Tree(ShareClassifier):
         self._check_tests(inner)
         return self
 
-    def _check_tests(self, inner: np.ndarray) -> None:
+    def _check_tests(self, inner: Mask) -> None:
         if (
             ((self.key_count < 0) | (self.key_count > len(self.keys))).any()
             or self.keys.shape != (self.key_count.sum(),)
@@ -131,7 +131,7 @@ class Tree(ShareClassifier):
         return np.unique(self.column[self.column >= 0])
 
     @cached_property
-    def _coded(self) -> np.ndarray:
+    def _coded(self) -> Mask:
         return np.array([*(column.coded for column in self.spec.columns), False])[self.column]
 
     @cached_property
@@ -210,7 +210,7 @@ class Tree(ShareClassifier):
     def rules(self) -> dict[int, Rule]:
         """The rule of every leaf, the empty ones too, from left to right."""
         rules = {}
-        pending: list[tuple[int, tuple[Condition, ...]]] = [(0, ())]
+        pending: list[tuple[int, Conjunction]] = [(0, ())]
         while pending:
             node, path = pending.pop()
             if self.column[node] < 0:

@@ -106,7 +106,7 @@ def _tally(sets: Bits, among: Bits, rows: _Rows, counts: Floats) -> None:
             start, end = rows.bounds[stretch], rows.bounds[stretch + 1]
             own, wanted = sets[index, start:end], among[start:end]
             if rows.alike[stretch]:
-                size = 0
+                size = np.int64(0)
                 for word in range(len(own)):
                     size += _ones(own[word] & wanted[word])
                 counts[index, rows.labels[64 * start]] += size * rows.weights[64 * start]

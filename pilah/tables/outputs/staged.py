@@ -98,7 +98,8 @@ def read_frames(
 
 def _repeats(cells: pl.Series) -> bool:
     """Whether floats are few, as a tree's are. A dictionary of them beats compressing them."""
-    return cells.dtype == pl.Float64 and cells.head(_CELLS_JUDGED).n_unique() < _CELLS_JUDGED // 2
+    head = cells.head(_CELLS_JUDGED)
+    return head.dtype == pl.Float64 and 2 * head.n_unique() < len(head)
 
 
 def _as_arrow(frame: pl.DataFrame) -> pa.Table:

@@ -23,6 +23,8 @@ _FOLDS = ((2_000, 10), (100_000, 5))
 _RARE = 0.05
 _RARE_ROWS_PER_LEAF = 2
 _LEAST_LEAVES = 20
+_HALF_A_MISS = 1.0
+"""A row that is given no chance at all adds 2 to the summed Brier score."""
 
 
 def cost_complexity(rows: Rows, rules: Rules) -> Draft:
@@ -37,11 +39,17 @@ def validated(rows: Rows, rules: Rules) -> Rules:
     folds = rows.folds(count) if count else [rows.holdout(0.2)]
     # Small folds are quickest side by side; large ones each use every worker.
     apply = rows.resources.workers.map if count and rows.in_memory else map
-    outcomes = []
-    for min_leaf in _leaf_sizes(rows, rules):
-        losses = apply(partial(_validation_losses, _with(rules, min_leaf=min_leaf)), folds)
-        outcomes.append((*_best_alpha(np.sum(list(losses), axis=0)), min_leaf))
-    _, alpha, min_leaf = min(outcomes)
+    losses = {}
+    for size in _leaf_sizes(rows, rules):
+        by_fold = apply(partial(_validation_losses, _with(rules, min_leaf=size)), folds)
+        losses[size] = _smoothed(np.sum(list(by_fold), axis=0))
+    least, alpha, min_leaf = min((loss.min(), _best_alpha(loss), n) for n, loss in losses.items())
+    if len(losses) > 1 and rows.class_totals.max() > (1 - _RARE) * rows.class_totals.sum():
+        # A handful of rare rows can seldom prove a split, yet large leaves rank them well and
+        # overfit little. So those are pruned only as far as validation clearly asks.
+        close = _ALPHAS[losses[max(losses)] <= least + _HALF_A_MISS]
+        if len(close):
+            alpha, min_leaf = float(close[0]), max(losses)
     return _with(rules, alpha=alpha, min_leaf=min_leaf)
 
 
@@ -87,8 +95,11 @@ def _validation_losses(rules: Rules, fold: tuple[Rows, Rows]) -> Floats:
     return np.concatenate(losses)
 
 
-def _best_alpha(losses: Floats) -> tuple[float, float]:
-    """The least loss and its alpha, with neighbours averaged so that a lucky dip does not win."""
-    smooth = np.convolve(np.pad(losses, 2, mode="edge"), [1, 2, 3, 2, 1], "valid")
-    best = np.flatnonzero(smooth <= smooth.min() * (1 + _ROUNDING))
-    return float(smooth.min()), float(_ALPHAS[best[len(best) // 2]])
+def _smoothed(losses: Floats) -> Floats:
+    """Each alpha's loss averaged with its neighbours', so that a lucky dip does not win."""
+    return np.convolve(np.pad(losses, 2, mode="edge"), [1, 2, 3, 2, 1], "valid") / 9
+
+
+def _best_alpha(losses: Floats) -> float:
+    best = np.flatnonzero(losses <= losses.min() * (1 + _ROUNDING))
+    return float(_ALPHAS[best[len(best) // 2]])

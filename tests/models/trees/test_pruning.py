@@ -41,15 +41,29 @@ def test_default_cart_ranks_a_class_that_is_never_the_majority():
     assert tree.shares[leaves(tree, {"x": [1, 0]}), 1].tolist() == [0.3, 0.0125]
 
 
-def test_default_cart_ranks_fraud_of_half_a_percent():
-    def fraud(seed):
-        rng = np.random.default_rng(seed)
-        x = rng.normal(size=(40_000, 5))
-        risk = np.exp(1.2 * x[:, 0] + 0.9 * x[:, 1])
-        return pl.DataFrame(x).with_columns(y=rng.random(40_000) < 0.005 * risk / risk.mean())
+def fraud(seed, rows=40_000):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, 5))
+    risk = np.exp(1.2 * x[:, 0] + 0.9 * x[:, 1])
+    return pl.DataFrame(x).with_columns(y=rng.random(rows) < 0.005 * risk / risk.mean())
 
+
+def test_default_cart_ranks_fraud_of_half_a_percent():
     tree, test = tree_of(fraud(0)), fraud(1)
     assert roc_auc_score(test["y"], tree.shares[leaves(tree, test), 1]) > 0.72
+
+
+def test_default_cart_ranks_fraud_from_some_twenty_cases():
+    trees, test = [tree_of(fraud(seed, 4000)) for seed in range(2, 10)], fraud(1)
+    areas = [roc_auc_score(test["y"], tree.shares[leaves(tree, test), 1]) for tree in trees]
+    assert min(areas) > 0.6
+    assert np.mean(areas) > 0.7
+
+
+def test_a_rare_class_with_a_crisp_rule_keeps_its_small_leaf():
+    x = np.random.default_rng(0).random((4000, 3))
+    tree = tree_of(pl.DataFrame(x).with_columns(y=x[:, 0] > 0.995))
+    assert sorted(tree.shares[tree.column < 0, 1]) == [0, 1]
 
 
 @pytest.mark.parametrize("kind", ["cart", "sliq"])

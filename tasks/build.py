@@ -36,7 +36,7 @@ def cross_validate(
 
 
 @task(name="build {recipe.label}")
-def build(job: TrainJob, run: Run, rows: Labelled, recipe: Recipe) -> Model:
+def build(job: TrainJob, run: Run, rows: training.Divided, recipe: Recipe) -> Model:
     with run.step("build"):
         model = training.build(recipe, rows)
     publish(f"{job.model_name}-model", lambda: _model_page(model))

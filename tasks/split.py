@@ -4,7 +4,6 @@ from pilah.api import training
 from pilah.api.runs import Run
 from pilah.jobs.train import TrainJob
 from pilah.resources import Resources
-from pilah.rows import Labelled
 from pilah.tables import Source
 from pilah.tasks.runtime import task
 
@@ -12,6 +11,6 @@ from pilah.tasks.runtime import task
 @task(name="split {table.height:,} rows")
 def split(
     job: TrainJob, run: Run, resources: Resources, table: Source, test: Source | None
-) -> Labelled:
+) -> training.Divided:
     with run.step("split"):
         return training.divide(table, job, resources, test)

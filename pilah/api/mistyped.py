@@ -1,7 +1,9 @@
 """Warnings for columns whose type or spelling is probably an accident of how they were stored."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import product
 
 import polars as pl
 
@@ -12,7 +14,7 @@ from pilah.columns.values import nameless
 from pilah.errors import listing
 from pilah.notices import warn
 from pilah.tables import Source
-from pilah.tables.text.notations import MISSING_VALUE
+from pilah.tables.text.notations import MISSING_TEXT, MISSING_VALUE
 
 _ROWS_READ = 1000
 _ROWS_TO_JUDGE = 20
@@ -27,7 +29,7 @@ def warn_of_text(
     table: Source, samples: Iterable[pl.Series], verdicts: Mapping[str, Verdict]
 ) -> None:
     """Name the text columns that hold numbers or dates. One blank makes pandas store them so."""
-    if table.location and table.location.format in ("csv", "excel"):
+    if _is_text_file(table):
         return  # Their reader has typed them by their content.
     for sample in samples:
         name, verdict = sample.name, verdicts.get(sample.name)
@@ -50,6 +52,18 @@ def warn_of_text(
             warn(
                 f"Column {name!r} holds dates, such as {cells[0]!r}, but is stored as text, "
                 "which has no order. Cast it in the source."
+            )
+
+
+def warn_of_lost_marks(table: Source, expressions: Mapping[str, str]) -> None:
+    """Name the expressions that look for a value, such as `?`, that a file's reader drops."""
+    if not _is_text_file(table):
+        return
+    for (name, expression), mark in product(expressions.items(), MISSING_TEXT):
+        if re.search(f"=\\s*'{re.escape(mark)}'", expression):
+            warn(
+                f"{name!r} compares with {mark!r}, which {table.name} gives as a missing "
+                "cell. Test for it with IS NULL."
             )
 
 
@@ -76,6 +90,10 @@ def warn_of_strangers(table: Source, columns: Iterable[Column]) -> None:
                 f"Most of the first cells of {cells.name!r} were unseen in training, such as "
                 f"{unseen[0]!r}. The model knows {listing(column.values)}."
             )
+
+
+def _is_text_file(table: Source) -> bool:
+    return table.location is not None and table.location.format in ("csv", "excel")
 
 
 def _mostly(cells: pl.Series, pattern: str) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from pilah.api.cluster import resources_for
-from pilah.api.expected import column_type, spec_types
+from pilah.api.expected import Marks, column_type, spec_types
 from pilah.api.mistyped import warn_of_strangers
 from pilah.api.model_file import dump_model, read_model
 from pilah.api.predictions import Extra, prediction_frame
@@ -36,6 +36,8 @@ class Model:
     """The columns that identified its training rows."""
     prediction_counts: tuple[int, ...] = ()
     """How often it chose each class on a sample of its training rows."""
+    operand_marks: Marks = field(default_factory=dict)
+    """Values such as `?` that its expressions were given as text in training."""
     name: str = "model"
     """`churn@3`, or the stem of its file."""
 
@@ -104,10 +106,10 @@ class Model:
 
     def expected_types(self) -> dict[str, pl.DataType]:
         """The type that the target and each source column had in training."""
-        return spec_types(self.fitted.spec)
+        return spec_types(self.fitted.spec, self.operand_marks)
 
     def to_json(self) -> bytes:
-        return dump_model(self.fitted, self.key, self.prediction_counts)
+        return dump_model(self.fitted, self.key, self.prediction_counts, self.operand_marks)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_atomically(Path(path).expanduser(), self.to_json())

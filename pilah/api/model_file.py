@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from pydantic import NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
+from pilah.api.expected import Marks
 from pilah.arrays import Record
 from pilah.columns import Spec
 from pilah.errors import unknown
@@ -24,6 +25,7 @@ class _Document(Record):
     key: tuple[str, ...]
     notes: tuple[str, ...]
     prediction_counts: tuple[NonNegativeInt, ...]
+    operand_marks: dict[str, tuple[str, ...]] = Field({})
     spec: Spec
     preparation: Preparation
     classifier: dict[str, Any]
@@ -42,16 +44,21 @@ class _Document(Record):
             raise ValueError(f"the classes are not of type {target.type}") from error
         if len(self.prediction_counts) not in (0, len(target.values)):
             raise ValueError("the predictions need one count for each class")
+        if any(len(set(texts)) < len(texts) for texts in self.operand_marks.values()):
+            raise ValueError("an operand repeats a value")
         return self
 
 
-def dump_model(fitted: Fitted, key: tuple[str, ...], prediction_counts: tuple[int, ...]) -> bytes:
+def dump_model(
+    fitted: Fitted, key: tuple[str, ...], prediction_counts: tuple[int, ...], operand_marks: Marks
+) -> bytes:
     return _FORMAT.dump(
         {
             "recipe": fitted.recipe.model_dump(mode="json"),
             "key": key,
             "notes": fitted.notes,
             "prediction_counts": prediction_counts,
+            **({"operand_marks": dict(operand_marks)} if operand_marks else {}),
             "spec": fitted.spec.model_dump(mode="json"),
             "preparation": fitted.preparation.model_dump(mode="json"),
             "classifier": dump_classifier(fitted.classifier),
@@ -60,7 +67,7 @@ def dump_model(fitted: Fitted, key: tuple[str, ...], prediction_counts: tuple[in
     )
 
 
-def read_model(path: Path) -> tuple[Fitted, tuple[str, ...], tuple[int, ...]]:
+def read_model(path: Path) -> tuple[Fitted, tuple[str, ...], tuple[int, ...], Marks]:
     """The parts that `dump_model` was given."""
     with _FORMAT.read(path) as fields:
         file = _Document.model_validate(fields)
@@ -68,4 +75,4 @@ def read_model(path: Path) -> tuple[Fitted, tuple[str, ...], tuple[int, ...]]:
         fitted = Fitted(
             file.recipe, file.spec, file.preparation, classifier, file.decision, file.notes
         )
-        return fitted, file.key, file.prediction_counts
+        return fitted, file.key, file.prediction_counts, file.operand_marks

@@ -1,14 +1,14 @@
 """The steps from a labelled table to a model, shared by `pilah.fit` and the training flow."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product, starmap
 from typing import Any
 
 import numpy as np
 
 from pilah.api.cluster import resources_for
-from pilah.api.expected import table_types
-from pilah.api.mistyped import warn_of_strangers, warn_of_text, warn_of_twins
+from pilah.api.expected import Marks, operand_marks, table_types
+from pilah.api.mistyped import warn_of_lost_marks, warn_of_strangers, warn_of_text, warn_of_twins
 from pilah.api.model import Model
 from pilah.columns import Batch, derived
 from pilah.columns.names import loose
@@ -25,6 +25,13 @@ from pilah.rows import Labelled, Roles, Split, labelled_rows, split_table
 from pilah.tables import Reading, Source, open_table
 
 _FLOW_ONLY = TrainJob.model_fields.keys() - FitJob.model_fields.keys() | {"test_size", "workspace"}
+
+
+@dataclass(frozen=True)
+class Divided(Labelled):
+    """Training and test rows, with what a model must know to read a file as its table was read."""
+
+    operand_marks: Marks
 
 
 def fit(data: object, target: str, model: str | list[str] = "auto", **options: Any) -> Model:
@@ -82,13 +89,13 @@ def open_test_table(data: str, job: FitJob, training: Source, resources: Resourc
     return open_table(data, reading, resources=resources, expect=types, needed=list(types))
 
 
-def divide(
-    table: Source, job: FitJob, resources: Resources, test: Source | None = None
-) -> Labelled:
+def divide(table: Source, job: FitJob, resources: Resources, test: Source | None = None) -> Divided:
     """The training and test rows. With a separate test table, all of the first one trains."""
     progress(f"Learning the columns of {table.name}")
     split = job.part(Split).model_copy(update={"test_size": 0} if test else {})
-    rows = split_table(table, job.part(Roles), split, resources)
+    sides = split_table(table, job.part(Roles), split, resources)
+    rows = Divided(**vars(sides), operand_marks=operand_marks(table, sides.train.spec, resources))
+    warn_of_lost_marks(table, job.derive)
     warn_of_text(table, rows.sample, rows.verdicts)
     warn_of_twins(rows.train.spec.target)
     if test is None:
@@ -110,11 +117,11 @@ def plan_trials(job: FitJob, rows: Labelled) -> list[tuple[Recipe, Fold]]:
     return list(product(job.recipes(), plan_folds(rows.train, count, by_time=bool(job.time))))
 
 
-def build(recipe: Recipe, rows: Labelled) -> Model:
+def build(recipe: Recipe, rows: Divided) -> Model:
     progress(f"Training {recipe.label} on {rows.train.height:,} rows")
     warn_of_leaks(rows.train)
     built = fitted.fit(recipe, rows.train)
     cells = {name: built.spec[name].encode(rows.sample[name]) for name in built.features}
     decided = built.score(Batch(rows.sample.height, cells)).decided
     counts = np.bincount(decided, minlength=len(built.spec.classes))
-    return Model(built, rows.key, tuple(counts.tolist()))
+    return Model(built, rows.key, tuple(counts.tolist()), rows.operand_marks)

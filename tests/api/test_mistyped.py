@@ -123,3 +123,26 @@ def test_classes_that_differ_only_in_case_draw_a_warning():
     frame = with_text(["red", "blue"] * 30).with_columns(y=pl.Series(["No", "Yes", "yes"] * 20))
     assert "'Yes', 'yes' differ only" in warnings_of(pilah.fit, frame, "y", "naive_bayes")
     assert "'Yes', 'yes' differ only" in str(pilah.inspect(frame, "y"))
+
+
+def doubtful(mark):
+    return pl.DataFrame({"c": ["a", "b", mark] * 20, "x": 1, "y": [False, False, True] * 20})
+
+
+@pytest.mark.parametrize("mark", ["?", "N/A", ""])
+def test_an_expression_gets_from_a_file_the_text_that_it_had_in_training(tmp_path, mark):
+    rows, file = doubtful(mark), tmp_path / "rows.csv"
+    rows.write_csv(file)
+    options = {"ignore": ["c", "x"], "derive": {"doubt": f"c = '{mark}'"}}
+    with pytest.warns(pilah.PilahWarning, match="gives the label away"):
+        pilah.fit(rows, "y", "cart", **options).save(tmp_path / "model.json")
+    model = pilah.load(tmp_path / "model.json")
+    assert model.predict(file)["prediction"].to_list() == rows["y"].to_list()
+    pilah.score(model, file, output=tmp_path / "scores.parquet")
+    assert pl.read_parquet(tmp_path / "scores.parquet")["prediction"].equals(rows["y"])
+
+
+def test_comparing_with_a_files_mark_of_missing_draws_a_warning(tmp_path):
+    doubtful("?").write_csv(file := tmp_path / "rows.csv")
+    warnings = warnings_of(pilah.fit, file, "y", "naive_bayes", derive={"doubt": "c = '?'"})
+    assert any("Test for it with IS NULL" in warning for warning in warnings)

@@ -17,6 +17,7 @@ from pilah.tables.staging import Snapshot
 from pilah.tables.text import notations
 from pilah.tables.text.conversion import MisfitError, convert
 from pilah.tables.text.guesses import OPTIONS, Custom, Guess, guess_columns
+from pilah.tables.text.moments import DOUBTFUL_CENTURY, FIRST_SHORT_YEAR
 from pilah.tables.text.notations import Answer
 
 # A column that reads at least this well is faulty, not nominal. From half up it draws a warning.
@@ -47,6 +48,7 @@ def type_columns(raw: Snapshot, request: Request, custom: Custom) -> Snapshot:
     for name, guess in guesses.items():
         if _is_feature(name, request):
             _report_units(name, guess, request)
+            _report_century(name, guess)
     if typed is not None and proposed == [guess.notation for guess in guesses.values()]:
         return typed
     del typed  # Its memory is needed for the next.
@@ -144,6 +146,16 @@ def _ask(place: str, cell: str, answer: Answer | None, custom: Custom, table: st
         raise InputError(f"{place} of {table} can be read in two ways. Pass {choices}.")
     if "," in cell:
         warn(f"The comma of {place} was taken to mark thousands. If not, pass --decimal comma.")
+
+
+def _report_century(name: str, guess: Guess) -> None:
+    if guess.what != "dates" or not guess.left:
+        return
+    if len(cells := guess.sample.filter(guess.sample.str.contains(DOUBTFUL_CENTURY))):
+        warn(
+            f"Column {name!r} has years of two digits, as in {cells[0]!r}. They were read as "
+            f"{FIRST_SHORT_YEAR} to {FIRST_SHORT_YEAR + 99}. If not, save all four digits."
+        )
 
 
 def _report_units(name: str, guess: Guess, request: Request) -> None:

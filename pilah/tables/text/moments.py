@@ -34,6 +34,9 @@ MOMENT_SHAPE = (
     rf"|{_MONTH}\.?[- ]\d\d?,?[- ]\d{{4}})($|(T|,?\s+)\d\d?:)|^{_CLOCK}$"
 )
 """A loose test that picks the columns worth trying as dates or times."""
+DOUBTFUL_CENTURY = rf"^\d\d?[-/. ](\d\d?|{_MONTH})[-/. ][3-6]\d($|[T,\s])"
+"""Two-digit years that some programs put in one century and some in the other."""
+FIRST_SHORT_YEAR = 1950
 
 
 def _iso_days(texts: pl.Series) -> pl.Series:
@@ -50,6 +53,9 @@ def _days(layouts: Sequence[Layout], texts: pl.Series) -> pl.Series:
     for pattern, layout in layouts:
         if (found := matching(texts, pattern)).count():
             read = found.str.replace_all("[-/., ]+", " ").str.to_date(layout, strict=False)
+            if layout.endswith("%y"):
+                early = read.dt.year() < FIRST_SHORT_YEAR + 100
+                read = read.zip_with(early, read.dt.offset_by("-100y"))
             days = days.zip_with(days.is_not_null(), read)
     return days
 

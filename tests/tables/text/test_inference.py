@@ -178,3 +178,12 @@ def test_a_clean_column_is_parsed_once(saved, monkeypatch):
 def test_a_mark_of_missing_that_the_sample_lacks(saved, usual, last):
     cells = read(saved(table([*[usual] * 5001, last])), missing=("-999",))["x"]
     assert (str(cells[0]), cells[-1]) == (usual, None)
+
+
+@pytest.mark.parametrize("layout", ["%m/%d/%y", "%d.%m.%y", "%d-%b-%y", "%d/%m/%y %H:%M"])
+def test_two_digit_birth_years_keep_their_order(tmp_path, layout):
+    born = [date(1950, 1, 31), date(1964, 2, 29), date(1985, 3, 30), date(2004, 5, 20)]
+    (file := tmp_path / "t.csv").write_text("born,y\n" + "".join(f"{d:{layout}},a\n" for d in born))
+    rows, warnings = read_warned(file)
+    assert rows["born"].cast(pl.Date).to_list() == born
+    assert "1950 to 2049" in warnings

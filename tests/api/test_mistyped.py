@@ -145,4 +145,4 @@ def test_an_expression_gets_from_a_file_the_text_that_it_had_in_training(tmp_pat
 def test_comparing_with_a_files_mark_of_missing_draws_a_warning(tmp_path):
     doubtful("?").write_csv(file := tmp_path / "rows.csv")
     warnings = warnings_of(pilah.fit, file, "y", "naive_bayes", derive={"doubt": "c = '?'"})
-    assert any("Test for it with IS NULL" in warning for warning in warnings)
+    assert "Test for it with IS NULL" in warnings

@@ -22,6 +22,8 @@ def ingest(job: TrainJob, run: Run, resources: Resources) -> tuple[Source, Sourc
             _fingerprint(test, run, "test")
             if run.fingerprints["test"] == run.fingerprints["source"]:
                 warn("The test table is the training table, so the metrics flatter the model.")
+            else:
+                training.warn_of_shared_keys(table, test, job.key, resources)
         return table, test
 
 

@@ -1,10 +1,12 @@
 """The steps from a labelled table to a model, shared by `pilah.fit` and the training flow."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product, starmap
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from pilah.api.cluster import resources_for
 from pilah.api.expected import Marks, operand_marks, table_types
@@ -19,7 +21,7 @@ from pilah.jobs.train import FitJob, TrainJob
 from pilah.jobs.validation import validated
 from pilah.models import fitted
 from pilah.models.fitted import Recipe
-from pilah.notices import progress
+from pilah.notices import progress, warn
 from pilah.resources import Resources
 from pilah.rows import Labelled, Roles, Split, labelled_rows, split_table
 from pilah.tables import Reading, Source, open_table
@@ -87,6 +89,26 @@ def open_test_table(data: str, job: FitJob, training: Source, resources: Resourc
     reading = job.part(Reading).model_copy(update={"query": None})
     types = table_types(training, resources)
     return open_table(data, reading, resources=resources, expect=types, needed=list(types))
+
+
+def warn_of_shared_keys(
+    training: Source, test: Source, key: Sequence[str], resources: Resources
+) -> None:
+    """A test table that repeats training rows measures memory, not prediction."""
+    from pilah.tables.outputs.keys import found_among  # It needs DuckDB, which is slow to load.
+
+    def keys(table: Source) -> Iterator[pl.DataFrame]:
+        names = [*dict.fromkeys(map(table.find, key))]
+        return (part.read(names) for part in table.parts(resources.rows_per_part(len(names))))
+
+    keyed = key and set(map(loose, key)) <= set(map(loose, test.schema))
+    if not (keyed and training.height and test.height):
+        return
+    if shared := found_among(keys(test), keys(training), resources).sum():
+        warn(
+            f"{shared:,} of the {test.height:,} test rows have a key that training has too. "
+            "If they are the same records, the metrics flatter the model."
+        )
 
 
 def divide(table: Source, job: FitJob, resources: Resources, test: Source | None = None) -> Divided:

@@ -1,10 +1,11 @@
 """The settings that every job shares."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
 
-from pydantic import ByteSize, Field, model_validator
+from pydantic import ByteSize, Field, field_validator, model_validator
 
 from pilah.arrays import Record
 
@@ -33,6 +34,14 @@ class Job(Record):
             if get_origin(field.annotation) is tuple and isinstance(values.get(name), str):
                 values[name] = (values[name],)
         return values
+
+    @field_validator("memory_limit", mode="before")
+    @classmethod
+    def _has_a_unit(cls, size: object) -> object:
+        """Nobody who types 2 or 4096 means bytes, and a job within that would crawl."""
+        if isinstance(size, str) and re.fullmatch(r"[1-9]\d{0,5}(\.\d*)?", size.strip()):
+            raise ValueError(f"give a unit, as in {size}MB or {size}GB")
+        return size
 
     def part(self, settings: type[Part]) -> Part:
         """The fields that this job inherits from one group of settings."""

@@ -52,7 +52,7 @@ class Workspace:
 
     def run(self, reference: str) -> RunRecord:
         """A run by its id or part of it, or the run that trained a model such as `churn@3`."""
-        if "@" in reference or reference in self.models.names():
+        if "@" in reference or (reference != "latest" and reference in self.models.names()):
             reference = self.models.find(reference).entry().run_id
         return self.runs.find(reference)
 

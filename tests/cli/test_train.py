@@ -172,3 +172,29 @@ def test_a_model_file_is_evaluated_and_a_damaged_one_refused():
     result = run_cli("evaluate", "m.json", "churn.parquet")
     assert result.exit_code == 2
     assert "m.json is damaged" in result.stderr
+
+
+def test_a_test_table_that_shares_keys_with_training_draws_a_warning():
+    TABLE.head(300).write_parquet("old.parquet")
+    TABLE.tail(150).write_csv("overlap.csv")
+    TABLE.tail(100).write_csv("apart.csv")
+    TABLE.tail(150).drop("id").write_csv("keyless.csv")
+
+    def warnings(test):
+        options = ("--test", f"{test}.csv", "--name", test)
+        return train(*BAYES, *options, source="old.parquet").json["warnings"]
+
+    assert warnings("overlap")[0].startswith("50 of the 150 test rows have a key")
+    assert warnings("apart") == warnings("keyless") == []
+
+
+def test_a_memory_limit_needs_its_unit():
+    result = train(*BAYES, "--memory-limit", "2")
+    assert result.exit_code == 2
+    assert "2MB or 2GB" in result.json["error"]
+
+
+def test_a_model_named_latest_does_not_hide_the_latest_run():
+    train(*BAYES, "--name", "latest")
+    newest = train(*BAYES).json["run_id"]
+    assert Workspace.at().run("latest").id == newest

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from pilah.arrays import Mask
-from pilah.errors import PilahError
+from pilah.errors import InputError, PilahError
 from pilah.resources import Resources
 from pilah.tables.database import allot, engine, quote_name, quote_text, reason
 from pilah.tables.outputs.staged import write_parquet
@@ -57,6 +57,14 @@ def same_key(connection: "DuckDBPyConnection", left: str, right: str, key: Seque
     Both sides are widened to one type: DuckDB alone would read the text '0870' as the number 870.
     """
     names = ", ".join(map(quote_name, key))
+    sides = (connection.sql(f"SELECT {names} FROM {table}").types for table in (left, right))
+    for types in zip(*sides, strict=True):
+        # As text, the double 5 is '5.0', which would never meet '5'.
+        if {dtype.id for dtype in types} in ({"double", "varchar"}, {"float", "varchar"}):
+            raise InputError(
+                "The key is text in one table and a floating-point number in the other, so rows "
+                "cannot be matched. Cast it to one type in the source."
+            )
     both = connection.sql(f"SELECT {names} FROM {left} UNION ALL SELECT {names} FROM {right}")
     pairs = zip(map(quote_name, key), both.types, strict=True)
     return " AND ".join(f"l.{name}::{dtype} = r.{name}::{dtype}" for name, dtype in pairs)

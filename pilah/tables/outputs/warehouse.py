@@ -144,10 +144,10 @@ class DuckDbTable(Output):
                 f"DELETE FROM {_LEDGER} WHERE output = {output}"
             )
         else:
-            _widen(connection, table, rows)
             if entry.mode == "upsert":
                 join = same_key(connection, table, rows, entry.key)
                 connection.execute(f"DELETE FROM {table} l USING {rows} r WHERE {join}")
+            _widen(connection, table, rows)
             connection.execute(f"INSERT INTO {table} BY NAME FROM {rows}")
         connection.execute(
             f"INSERT INTO {_LEDGER} SELECT {output}, count(*), "

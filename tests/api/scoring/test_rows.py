@@ -85,6 +85,15 @@ def test_keys_keep_their_spelling_from_batch_to_batch(output):
     assert sorted(read(output)["id"]) == ["0870", "12345678901234567890", "5", "870"]
 
 
+@pytest.mark.parametrize("output", LEDGERED)
+def test_a_text_key_is_not_upserted_beside_its_own_float(output):
+    new = unlabelled(range(30))
+    pilah.score(model(), new.cast({"id": pl.Float64}), output=output, mode="upsert")
+    with pytest.raises(InputError, match="text in one table and a floating-point number"):
+        pilah.score(model(), new.cast({"id": pl.String}), output=output, mode="upsert")
+    assert read(output)["id"].to_list() == list(range(30))
+
+
 def test_an_output_holds_no_text_from_other_tables():
     new = unlabelled(range(500)).with_columns(pl.col("plan").cast(pl.Categorical))
     others = pl.Series(["a secret"], dtype=pl.Categorical)

@@ -97,7 +97,7 @@ class CodedColumns:
             entries = rows.entries[: rows.starts[-1]]
             groups, *columns = _taken([groups, *columns], entries)
             weights = weights[entries >> RANK_SHIFT] if len(weights) else weights
-        tables = count_codes(groups, (nodes + 1) * classes, columns, widths, weights)
+        tables = count_codes(groups, nodes * classes, columns, widths, weights)
         return {
             key: counted_cells(table, nodes, classes, width)
             for key, table, width in zip(self.codes, tables, widths, strict=True)

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import DTypeLike
 
 from pilah.arrays import Array, Ints
+from pilah.tallies import count_each
 
 Value = bool | int | float | str
 Family = Literal["text", "boolean", "integer", "float", "date", "datetime", "time", "duration"]
@@ -82,6 +83,10 @@ class Slots(NamedTuple):
     """The values in these slots, which are below `null`. NaN and infinity are None."""
     null: int
 
+    def sizes(self) -> Ints:
+        """The cells in each slot."""
+        return count_each(self.by_cell, self.null + 1)
+
     def described(self, slots: Ints) -> list[Value | None]:
         known = slots[slots < self.null]
         return self.values(known) + [None] * (len(slots) - len(known))
@@ -90,7 +95,7 @@ class Slots(NamedTuple):
 def count_values(cells: pl.Series) -> dict[Value | None, int]:
     """The rows that hold each value, with the missing ones under None."""
     slots, counts = _slots(cells), dict[Value | None, int]()
-    sizes = np.bincount(slots.by_cell)
+    sizes = slots.sizes()
     used = np.flatnonzero(sizes)
     for value, size in zip(slots.described(used), sizes[used].tolist(), strict=True):
         counts[value] = counts.get(value, 0) + size
@@ -104,7 +109,7 @@ def recode(
     slots = _slots(cells)
     # Looking up slots that no cell is in costs less than finding them, unless there are many.
     few = slots.null <= min(len(cells) // _CELLS_PER_LOOKUP, _LOOKED_UP_SINGLY)
-    used = np.arange(slots.null + 1) if few else np.flatnonzero(np.bincount(slots.by_cell))
+    used = np.arange(slots.null + 1) if few else np.flatnonzero(slots.sizes())
     lookup = np.zeros(slots.null + 1, dtype)
     lookup[used] = codes(slots.described(used))
     return lookup.take(slots.by_cell)

@@ -13,6 +13,7 @@ from pilah.arrays import Array, Floats, Ints, Record
 from pilah.columns import Batch, Column, Spec
 from pilah.models.fitted import Fitted
 from pilah.rows.hashing import one_in
+from pilah.tallies import count_each
 
 _SAMPLE = 20_000
 _LEAST_BIN_SHARE = 0.02
@@ -56,7 +57,7 @@ class Tally:
             column = spec[name]
             bins[name] = column.histogram(cells[sample])
             unseen[name] = int(np.count_nonzero(cells == column.unseen_code)) if column.coded else 0
-        return Tally(bins, unseen, np.bincount(decided, minlength=len(spec.classes)))
+        return Tally(bins, unseen, count_each(decided, len(spec.classes)))
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(

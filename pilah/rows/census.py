@@ -17,6 +17,7 @@ from pilah.resources import Workers
 from pilah.rows.hashing import one_in
 from pilah.rows.sides import POSITION, Scale, Side
 from pilah.rows.table import Part
+from pilah.tallies import count_each
 
 _SAMPLE_ROWS = 20_000
 _SAMPLE_CELLS = 5_000_000
@@ -141,7 +142,7 @@ def _glimpse_part(side: Side, features: Features, share: float, placed: Placed) 
         weights[rows] if len(weights) else weights,
         lots,
         share,
-        np.bincount(batch.labels, minlength=len(side.target.values)),
+        count_each(batch.labels, len(side.target.values)),
         np.array([len(column) - column.null_count() for column in cells], np.int64),
         float(weights.max(initial=0.0)),
     )

@@ -13,6 +13,7 @@ from pilah.arrays import Floats
 from pilah.columns import Batch, Spec
 from pilah.resources import Resources, Threads
 from pilah.rows.hashing import one_in
+from pilah.tallies import count_each
 
 Result = TypeVar("Result")
 Chunk = Callable[[Sequence[str]], Batch]
@@ -155,8 +156,9 @@ def _transform(make: Maker, needs: Needs, chunk: Chunk, names: Sequence[str]) ->
 
 
 def _total(classes: int, batch: Batch) -> tuple[int, Floats, bool]:
-    totals = np.bincount(batch.labels, batch.weights, classes).astype(np.float64)
-    return batch.height, totals, batch.weights is not None
+    if batch.weights is None:
+        return batch.height, count_each(batch.labels, classes).astype(np.float64), False
+    return batch.height, np.bincount(batch.labels, batch.weights, classes).astype(np.float64), True
 
 
 def _reweigh(class_factors: Floats, total: float, batch: Batch) -> Batch:

@@ -11,6 +11,8 @@ from pilah.arrays import Array, Ints
 _KEYS_PER_GROUP_BY = 8_000
 """Up to here a group-by costs much the same per row, so narrow columns share one."""
 _GROUP_BYS_AT_ONCE = 16
+_KEYS_LEFT_REPEATED = 50_000
+"""Merging so few would cost more in a query's overhead than it saved."""
 
 
 class Counts(NamedTuple):
@@ -21,6 +23,8 @@ class Counts(NamedTuple):
 
     def merged(self, other: "Counts") -> "Counts":
         keys, weights = map(np.concatenate, zip(self, other, strict=True))
+        if len(keys) <= _KEYS_LEFT_REPEATED:
+            return Counts(keys, weights)
         return _counts(weigh_groups({"key": keys}, weights).collect())
 
 

@@ -13,6 +13,7 @@ from pilah.columns import Batch, Column
 from pilah.models.binning import range_codes
 from pilah.models.discretise import static_cuts
 from pilah.models.trees.settings import TreeSettings
+from pilah.resources import Threads
 from pilah.rows import Rows
 
 Shape = Literal["sorted", "ordered", "subsets", "values", "bins", "ranges"]
@@ -67,7 +68,8 @@ class Layout:
     @property
     def bytes_per_row(self) -> int:
         """What growing in memory takes: lists or codes, and working room."""
-        return 72 + sum(8 if a.shape == "sorted" else 4 for a in self.attributes)
+        shared, per_thread = 24, 12 * min(Threads().count, len(self.attributes) + 1)
+        return shared + per_thread + sum(8 if a.shape == "sorted" else 3 for a in self.attributes)
 
     def encode(self, batch: Batch) -> dict[str, Array]:
         arrays = {a.key: a.encode(batch.columns[a.column.name]) for a in self.attributes}

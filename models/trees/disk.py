@@ -43,7 +43,7 @@ class DiskStorage:
         class_list = rows.height * _CLASS_LIST_BYTES
         self._places: Places = Partitions(spill)
         if not shared and class_list <= memory // 4:
-            self._places = ClassList(spill, np.empty(rows.height, np.int32))
+            self._places = ClassList(spill, np.empty(rows.height, np.uint8))
             memory -= class_list
         self._fitting = rows_that_fit(layout, memory)
         if shared:
@@ -78,6 +78,7 @@ class DiskStorage:
         return [findings[place] for place in sorted(findings)]
 
     def split(self, splits: Draft) -> Ints:
+        self._places = self._places.with_room(int(splits.fanout.sum()))
         send = partial(_split_chunk, self._spill, self._places, self._rules.layout, splits)
         return reduce(np.add, self._workers.map(send, self._chunks))
 
@@ -171,12 +172,15 @@ def _finish(
 ) -> Draft:
     """Grow a bundle's nodes in memory. `starts` is (chunks, nodes + 1), into the exports."""
     starts, totals = bundle
+    stretches = [
+        (_EXPORT + chunk.name, slice(own[0], own[-1]))
+        for chunk, own in zip(chunks, starts, strict=True)
+        if own[0] < own[-1]
+    ]
 
     def read(attributes: Sequence[Attribute]) -> Iterator[dict[str, Array]]:
         keys = [LABELS, WEIGHTS, *_keys(attributes)]
-        for chunk, own in zip(chunks, starts, strict=True):
-            if own[0] < own[-1]:
-                yield spill.read(_EXPORT + chunk.name, keys, slice(own[0], own[-1]))
+        return Threads().map(lambda stretch: spill.read(stretch[0], keys, stretch[1]), stretches)
 
     roots = np.tile(np.arange(len(totals), dtype=np.int32), len(chunks))
     roots = roots.repeat(np.diff(starts).ravel())

@@ -22,6 +22,9 @@ class Places(Protocol):
     def segments(self, piece: Piece) -> Segments:
         """The piece's entries, grouped by open node."""
 
+    def with_room(self, children: int) -> "Places":
+        """The same places, able to record this many children and one more."""
+
     def record(self, chunk: Piece, children: Array) -> None:
         """Note the child that each row of a chunk went to."""
 
@@ -53,6 +56,11 @@ class ClassList:
             return lists.whole(entries)
         return by_child(entries, self.children(piece), self.opened)
 
+    def with_room(self, children: int) -> Places:
+        # Rows are looked up in no order, so the narrowest type saves the most waits for memory.
+        wide_enough = np.promote_types(self.nodes.dtype, np.min_scalar_type(children))
+        return replace(self, nodes=self.nodes.astype(wide_enough, copy=False))
+
     def record(self, chunk: Piece, children: Array) -> None:
         self.nodes[chunk.rows] = children
 
@@ -76,6 +84,9 @@ class Partitions:
             return lists.whole(self.spill.read(piece.name, [ENTRIES])[ENTRIES])
         stored = (self.spill.read(self._file(f"{piece.name}-{k}"))[k] for k in (ENTRIES, _STARTS))
         return Segments(*stored)
+
+    def with_room(self, children: int) -> Places:
+        return self
 
     def record(self, chunk: Piece, children: Array) -> None:
         assert chunk.rows

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 from pilah.errors import PilahError
@@ -48,6 +49,13 @@ def test_the_tree_is_the_same_on_disk(kind, settings, limit, used, monkeypatch, 
     assert made
     assert on_disk == document(data, kind, None, roles, **settings)
     assert not list((tmp_path / "spill").iterdir())
+
+
+def test_the_class_list_widens_for_hundreds_of_children():
+    wide = UNWEIGHTED.with_columns(shop=(pl.int_range(pl.len()) * 7 % 400).cast(pl.String))
+    on_disk = document(wide, "id3", Resources(memory_limit=40_000))
+    assert on_disk["fanout"][0] > 256
+    assert on_disk == document(wide, "id3")
 
 
 def test_gathering_codes_by_node_changes_nothing(monkeypatch):

@@ -6,7 +6,7 @@ import numpy as np
 
 from pilah.arrays import Array, Ints
 from pilah.kernels import frozen, lean_kernel
-from pilah.models.counting import count_codes
+from pilah.models.counting import Counts, count_codes
 from pilah.models.trees.attributes import Attribute
 from pilah.models.trees.lists import RANK_SHIFT, Segments
 from pilah.models.trees.matrices import Cells, Matrices, count_matrices, counted_cells, row_groups
@@ -91,13 +91,7 @@ class CodedColumns:
 
     def _grouped(self, rows: Segments) -> dict[str, Cells]:
         nodes, classes, widths = len(rows.starts) - 1, self._classes, self._widths.tolist()
-        groups = row_groups(rows, classes, self._stored)
-        columns, weights = list(self.codes.values()), self._weights
-        if rows.starts[-1] < self._stored:
-            entries = rows.entries[: rows.starts[-1]]
-            groups, *columns = _taken([groups, *columns], entries)
-            weights = weights[entries >> RANK_SHIFT] if len(weights) else weights
-        tables = count_codes(groups, nodes * classes, columns, widths, weights)
+        tables = count_by_node(rows, list(self.codes.values()), widths, self._weights, classes)
         return {
             key: counted_cells(table, nodes, classes, width)
             for key, table, width in zip(self.codes, tables, widths, strict=True)
@@ -108,6 +102,18 @@ class CodedColumns:
         entries = rows.entries[: rows.starts[-1]]
         self.codes = dict(zip(self.codes, _taken(self.codes.values(), entries), strict=True))
         _renumber(entries)
+
+
+def count_by_node(
+    rows: Segments, columns: Sequence[Array], widths: Sequence[int], weights: Ints, classes: int
+) -> list[Counts]:
+    """Group-bys over the rows of open nodes. The columns and any weights are in row order."""
+    groups = row_groups(rows, classes, len(columns[0]))
+    if rows.starts[-1] < len(groups):
+        entries = rows.entries[: rows.starts[-1]]
+        groups, *columns = _taken([groups, *columns], entries)
+        weights = weights[entries >> RANK_SHIFT] if len(weights) else weights
+    return count_codes(groups, (len(rows.starts) - 1) * classes, columns, widths, weights)
 
 
 def _taken(columns: Iterable[Array], entries: Ints) -> list[Array]:

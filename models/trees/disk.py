@@ -7,10 +7,11 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from pilah.arrays import Array, Ints, Mask
-from pilah.models.counting import Counts, count_codes
+from pilah.models.counting import Counts
 from pilah.models.trees import lists, pieces
 from pilah.models.trees.attributes import LABELS, WEIGHTS, Attribute, Layout
 from pilah.models.trees.builder import build
+from pilah.models.trees.coded import count_by_node
 from pilah.models.trees.draft import Draft
 from pilah.models.trees.lists import UNWEIGHTED
 from pilah.models.trees.matrices import count_matrices, counted_cells, row_groups
@@ -123,9 +124,8 @@ def _count_chunk(
 ) -> list[Counts]:
     segments, arrays = places.segments(chunk), spill.read(chunk.name, [WEIGHTS, *_keys(coded)])
     columns = [arrays[attribute.key] for attribute in coded]
-    groups, widths = row_groups(segments, classes, len(columns[0])), [a.width for a in coded]
-    weights = arrays.get(WEIGHTS, UNWEIGHTED)
-    return count_codes(groups, len(segments.starts) * classes, columns, widths, weights)
+    widths, weights = [attribute.width for attribute in coded], arrays.get(WEIGHTS, UNWEIGHTED)
+    return count_by_node(segments, columns, widths, weights, classes)
 
 
 def _merge(first: list[Counts], second: list[Counts]) -> list[Counts]:

@@ -63,9 +63,9 @@ def row_groups(segments: Segments, classes: int, height: int) -> Array:
 
 
 def counted_cells(counts: Counts, nodes: int, classes: int, width: int) -> Cells:
-    """Cells from what `count_codes` found over `row_groups`."""
+    """Cells from what group-bys found over `row_groups`."""
     order = np.argsort(counts.keys)
-    node, label, codes = np.unravel_index(counts.keys[order], (nodes + 1, classes, width))
+    node, label, codes = np.unravel_index(counts.keys[order], (nodes, classes, width))
     segments = Segments(row_list(label), np.searchsorted(node, np.arange(nodes + 1)))
     return Cells(segments, codes.astype(np.min_scalar_type(width - 1)), counts.weights[order])
 

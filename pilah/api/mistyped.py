@@ -93,7 +93,7 @@ def warn_of_strangers(table: Source, columns: Iterable[Column]) -> None:
 
 
 def _is_text_file(table: Source) -> bool:
-    return table.location is not None and table.location.format in ("csv", "excel")
+    return table.location is not None and table.location.untyped
 
 
 def _mostly(cells: pl.Series, pattern: str) -> bool:

@@ -25,6 +25,7 @@ from pilah.notices import progress, warn
 from pilah.resources import Resources
 from pilah.rows import Labelled, Roles, Split, labelled_rows, split_table
 from pilah.tables import Reading, Source, open_table
+from pilah.tables.location import parse_location
 
 _FLOW_ONLY = TrainJob.model_fields.keys() - FitJob.model_fields.keys() | {"test_size", "workspace"}
 
@@ -87,7 +88,8 @@ def open_training_table(data: object, job: FitJob, resources: Resources) -> Sour
 def open_test_table(data: str, job: FitJob, training: Source, resources: Resources) -> Source:
     """The separate test table, read as the training table was."""
     reading = job.part(Reading).model_copy(update={"query": None})
-    types = table_types(training, resources)
+    # Finding the training table's values takes a pass over it, and only a text reader needs them.
+    types = table_types(training, resources) if parse_location(data).untyped else training.schema
     return open_table(data, reading, resources=resources, expect=types, needed=list(types))
 
 

@@ -37,6 +37,11 @@ class Location:
         return self.path.startswith("s3://")
 
     @property
+    def untyped(self) -> bool:
+        """Whether its reader has to work out types and missing cells from text."""
+        return self.format in ("csv", "excel")
+
+    @property
     def stem(self) -> str:
         """A short name for the table: `loans` for each of the ways to write it."""
         if self.table and self.format == "duckdb":
